@@ -27,6 +27,8 @@ type Traits struct {
 	Width int
 	// Overlap is how many later calls may run beside one, if they do not take its memory.
 	Overlap int
+	// Cache is the most words in an image that the device would rather pass from one call to the next than store; see [Call.ForNext].
+	Cache int
 	// Precision is that of the factors of matrix products.
 	Precision Precision
 }

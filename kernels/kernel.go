@@ -88,6 +88,8 @@ type Call struct {
 	Addend [MaxAddends]Span
 	// Transient lists the outputs that only later calls of the same program read. A device may store them in its own form.
 	Transient []int
+	// ForNext says that only the next call reads the first output. A device may then make the two calls as one, and never store it.
+	ForNext bool
 	// Weights, if set, takes the place of the input that [StoredInputOf] names, whose span is then absent.
 	Weights *Stored
 }

@@ -63,6 +63,9 @@ func lifetimes(steps []*step) (blocks []*block) {
 	for i, s := range steps {
 		for _, operand := range slices.Concat(s.in, s.out, s.addend[:]) {
 			lastUse[operand] = i
+			if s.forNext { // The two steps may run as one.
+				lastUse[operand]++
+			}
 			if operand != nil && operand.kept {
 				lastUse[operand] = len(steps)
 			}

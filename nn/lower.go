@@ -2,6 +2,7 @@ package nn
 
 import (
 	"fmt"
+	"slices"
 
 	"gorgonia.org/gorgonia"
 
@@ -22,6 +23,7 @@ type step struct {
 	in, out []*slot
 	addend  [kernels.MaxAddends]*slot
 	weights *kernels.Stored // in place of an input
+	forNext bool            // see [kernels.Call.ForNext]
 	node    int64           // the number of the node that it computes
 }
 
@@ -84,16 +86,34 @@ func (l *lowered) copy(dst, src *slot) {
 	l.add(kernels.Affine{Len: src.length, Scale: 1}, []*slot{src}, dst)
 }
 
+// uses counts the reads of each slot.
+func (l *lowered) uses() map[*slot]int {
+	uses := map[*slot]int{}
+	for _, s := range l.steps {
+		for _, operand := range slices.Concat(s.in, s.addend[:]) {
+			uses[operand]++
+		}
+	}
+	return uses
+}
+
+// markForNext marks each group norm that only the next step reads, if one image of it fits a device's cache.
+func (l *lowered) markForNext(cache int) {
+	uses := l.uses()
+	for i := 1; i < len(l.steps); i++ {
+		s, next := l.steps[i-1], l.steps[i]
+		if k, ok := s.kernel.(kernels.GroupNorm); ok && k.Pixels*k.Channels.Total() <= cache {
+			y := s.out[0]
+			s.forNext = uses[y] == 1 && !y.kept && slices.Contains(next.in, y)
+		}
+	}
+}
+
 // fuseAdds folds each addition into the kernel that makes its later operand, where
 // that kernel takes an addend and nothing else needs the operand.
 func (l *lowered) fuseAdds() {
 	type origin struct{ step, output int } // steps count from 1, so an input's origin is zero
-	origins, uses := map[*slot]origin{}, map[*slot]int{}
-	for _, s := range l.steps {
-		for _, operand := range s.in {
-			uses[operand]++
-		}
-	}
+	origins, uses := map[*slot]origin{}, l.uses()
 	var steps []*step
 	for _, s := range l.steps {
 		if _, ok := s.kernel.(kernels.Add); ok {
@@ -129,7 +149,7 @@ func (l *lowered) calls(memory kernels.Span) []kernels.Call {
 	}
 	calls := make([]kernels.Call, len(l.steps))
 	for i, s := range l.steps {
-		calls[i] = kernels.Call{Kernel: s.kernel, In: spans(s.in), Out: spans(s.out), Weights: s.weights}
+		calls[i] = kernels.Call{Kernel: s.kernel, In: spans(s.in), Out: spans(s.out), Weights: s.weights, ForNext: s.forNext}
 		copy(calls[i].Addend[:], spans(s.addend[:]))
 		for output, result := range s.out {
 			if result != nil && !result.fixed && !result.kept {

@@ -94,6 +94,7 @@ func (d *draft) reserve(length int) *slot {
 
 // finish compiles the steps, as separate programs on the two sides of each cut.
 func (d *draft) finish(device kernels.Device, cuts ...int) (*Plan, error) {
+	d.markForNext(device.Traits().Cache)
 	buffer, err := device.Alloc(arrange(d.steps, d.end, device.Traits()))
 	if err != nil {
 		return nil, err

@@ -75,6 +75,16 @@ func (p *problem) trainer(t rapid.TB, device kernels.Device, optimiser AdamW) *T
 	return trainer
 }
 
+func (p *problem) forward(t rapid.TB, device kernels.Device) []float32 {
+	plan, output := must(Compile(device, p.Graph, p.weights, p.output)), make([]float32, p.output.Len())
+	defer plan.Close()
+	for i, input := range p.inputs {
+		check(t, plan.Set(input, p.values[i]))
+	}
+	check(t, plan.Compute(p.output, output))
+	return output
+}
+
 func takeStep(t rapid.TB, trainer *Trainer, rate, decay float64) Result {
 	results := make([]Result, 1)
 	check(t, trainer.Step(rate, decay), trainer.Results(results))
@@ -106,6 +116,9 @@ func (p *problem) agreesWithTape(t rapid.TB, device kernels.Device) {
 	check(t, trainer.Get(p.output, got))
 	if e := conformance.Error(got, taped(p.output.node)); !(e < 1e-4) {
 		t.Errorf("the output is off by %.2g", e)
+	}
+	if !slices.Equal(p.forward(t, device), got) {
+		t.Error("a plan without gradients, which stores less, gives another output")
 	}
 	gradients := must(trainer.Read(Gradient))
 	for i, param := range p.params {

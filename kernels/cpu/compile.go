@@ -18,6 +18,7 @@ type compiler struct {
 	pixelLists map[tiling]simd.Addr
 	footprints []footprint // by phase
 	err        error
+	deferred   *kernels.Call // the last call, if the present one is to make it too
 
 	// Of the present call.
 	in, out, addend []simd.Addr
@@ -32,7 +33,10 @@ func (c *compiler) compile(call kernels.Call) {
 		return
 	}
 	c.in, c.out, c.addend = c.addresses(call.In), c.addresses(call.Out), c.addresses(call.Addend[:])
-	c.operands = footprint{append(regions(c.in, call.In), regions(c.addend, call.Addend[:])...), regions(c.out, call.Out)}
+	c.operands = c.footprint(call)
+	if c.deferred != nil {
+		c.operands.reads = append(c.operands.reads, c.footprint(*c.deferred).reads...)
+	}
 	c.stored, c.shared, c.private = call.Weights, 0, 0
 	switch k := call.Kernel.(type) {
 	case kernels.Conv:

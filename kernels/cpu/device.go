@@ -85,7 +85,7 @@ func (d *Device) String() string {
 
 // Traits implements [kernels.Device].
 func (d *Device) Traits() kernels.Traits {
-	traits := kernels.Traits{Queue: 1, Width: d.threads.size << 20}
+	traits := kernels.Traits{Queue: 1, Width: d.threads.size << 20, Cache: 1 << 18}
 	if d.bf16 {
 		traits.Precision = kernels.BF16
 	}

@@ -4,18 +4,20 @@ import (
 	"slices"
 
 	"github.com/mote/mote/kernels"
-	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
 // footprint is the memory that a phase uses. Phases whose footprints do not clash need
 // no barrier between them.
 type footprint struct{ reads, writes []region }
 
-func regions(starts []simd.Addr, spans []kernels.Span) (all []region) {
-	for i, s := range spans {
-		all = append(all, region{starts[i], s.Len})
+func (c *compiler) footprint(call kernels.Call) footprint {
+	regions := func(spans []kernels.Span) (all []region) {
+		for i, start := range c.addresses(spans) {
+			all = append(all, region{start, spans[i].Len})
+		}
+		return all
 	}
-	return all
+	return footprint{append(regions(call.In), regions(call.Addend[:])...), regions(call.Out)}
 }
 
 func (r region) overlaps(other region) bool {

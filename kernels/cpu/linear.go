@@ -17,11 +17,8 @@ func joined(j kernels.Joined, starts []simd.Addr) [2]matrix {
 	return [2]matrix{{starts[0], j[0]}, {starts[1], j[1]}}
 }
 
-// The limits on a block of a linear layer.
-const (
-	deepest = 1280 // inputs, so that a panel of their weights stays in the L2 cache
-	tallest = 1024 // rows, for which the weights are packed once
-)
+// tallest is the most rows of a linear layer for which the weights are packed once.
+const tallest = 1024
 
 // layer is the forward pass of a linear layer. It splits the rows and the outputs.
 type layer struct {
@@ -82,9 +79,12 @@ func (l *layer) add(w worker, x matrix, rows, in, out span) {
 		p.rows, p.a = some.len, x.from(some.first-rows.first, 0)
 		p.y, p.addend = l.y.from(some.first, out.first), addend.from(some.first, out.first).Addr
 		next := span{some.end(), rowsAtOnce}.within(rows)
-		p.ahead = [2]region{1: l.y.region(next)}
-		if x.stride <= deepest { // Longer rows are mostly of other inputs.
+		// Longer rows than these are mostly of other inputs, or of other outputs.
+		if x.stride <= deepest {
 			p.ahead[0] = x.region(span{next.first - rows.first, next.len})
+		}
+		if l.Out <= 2*panelWidth {
+			p.ahead[1] = l.y.region(next)
 		}
 		l.multiply(p)
 	}

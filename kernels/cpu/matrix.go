@@ -5,8 +5,8 @@ import (
 	"github.com/mote/mote/kernels/cpu/internal/simd"
 )
 
-// A panel of this many columns and rows of a product's right side stays in the L1 cache.
-const panelWidth, panelDepth = 64, 128
+// A panel of a product's right side has this many columns. With panelDepth rows it stays in the L1 cache, and with deepest in the L2.
+const panelWidth, panelDepth, deepest = 64, 128, 1280
 
 // matrix is the start of a row-major matrix, and the distance between its rows.
 type matrix struct {
@@ -75,16 +75,16 @@ func (c *compiler) multiply(p product) {
 	if p.paired {
 		gemm = c.PairGemm
 	}
-	for i, depth := range (span{0, p.depth}).pieces(panelDepth) {
+	for i, depth := range (span{0, p.depth}).pieces(deepest) {
 		piece := g
 		piece.Depth, piece.A, piece.B = depth.len, g.A.Plus(depth.first*g.ACol), g.B.Plus(depth.first*g.BRow)
 		if depth.end() < p.depth {
 			piece.Bias = 0
 		}
-		if r := p.ahead[0].piece(i, numeric.CeilDiv(p.depth, panelDepth)); r.words > 0 {
+		if r := p.ahead[0].piece(i, numeric.CeilDiv(p.depth, deepest)); r.words > 0 {
 			piece.Soon, piece.SoonBytes = r.start, r.pace(c.steps(&piece))
 		}
-		if r := p.ahead[1].piece(i, numeric.CeilDiv(p.depth, panelDepth)); r.words > 0 {
+		if r := p.ahead[1].piece(i, numeric.CeilDiv(p.depth, deepest)); r.words > 0 {
 			piece.Later, piece.LaterBytes = r.start, r.pace(c.steps(&piece))
 		}
 		gemm(piece)

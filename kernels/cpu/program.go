@@ -25,8 +25,13 @@ type program struct {
 func (d *Device) Compile(calls []kernels.Call) (kernels.Program, error) {
 	p := &program{threads: d.threads, job: d.threads.newJob(), operands: map[*buffer]bool{}}
 	c := &compiler{Set: d.set, device: d, program: p, threads: d.threads.size, pixelLists: map[tiling]simd.Addr{}}
-	for _, call := range calls {
-		c.compile(call)
+	for i, call := range calls {
+		if i+1 < len(calls) && c.canJoin(call, calls[i+1]) {
+			c.deferred = &call
+		} else {
+			c.compile(call)
+			c.deferred = nil
+		}
 		if c.err != nil {
 			break
 		}

@@ -45,7 +45,7 @@ func padded(words int) int { return numeric.RoundUp(words, simd.Slack) }
 
 // Rough costs in cycles, for choosing how to split work.
 const (
-	handOverCycles  = 4000 // to share a phase between cores, or to start another item
+	handOverCycles  = 2000 // to share a phase between cores, or to start another item
 	transformCycles = 7    // for one channel of one Winograd tile
 	remoteCycles    = 1    // for a word that goes from one core to another
 	productsByCycle = 32
@@ -60,7 +60,7 @@ const (
 
 // itemsFor returns how many items to cut a pass over that many words into.
 func (c *compiler) itemsFor(words int) int {
-	const least = 4 * handOverCycles
+	const least = 8 * handOverCycles
 	if rounds := min(words/(lateness*least*c.threads), c.device.rounds); rounds > 1 {
 		return rounds * c.threads
 	}

@@ -4,29 +4,18 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/kernels"
 )
 
 // compileOne returns a program of one kernel on random inputs, and its first output.
 func compileOne(t testing.TB, d *Device, k kernels.Kernel) (*program, []float32) {
-	in, out := k.Operands()
-	var spans []kernels.Span
-	for i, n := range slices.Concat(in, out) {
-		buffer, err := d.alloc(n)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(buffer.Close)
-		philox.Stream{Item: uint32(i)}.Normals(buffer.start.Floats(n))
-		spans = append(spans, kernels.Whole(buffer))
-	}
-	p, err := d.Compile([]kernels.Call{{Kernel: k, In: spans[:len(in)], Out: spans[len(in):]}})
+	call := randomCall(t, d, k)
+	p, err := d.Compile([]kernels.Call{call})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(p.Close)
-	return p.(*program), spans[len(in)].Buffer.(*buffer).start.Floats(out[0])
+	return p.(*program), wordsOf(call.Out[0])
 }
 
 var (

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"iter"
 	"math"
 
 	"github.com/mote/mote/internal/numeric"
@@ -63,34 +64,43 @@ func (s stack) from(row, col int) stack { return stack{s.matrix.from(row, col), 
 
 func (s stack) point(i int) matrix { return s.matrix.from(0, i*s.next) }
 
+// byImage cuts some tiles of a batch where an image ends.
+func (t tiling) byImage(tiles span) iter.Seq2[int, span] {
+	return func(yield func(int, span) bool) {
+		each := t.tilesPerImage()
+		for image := tiles.first / each; image*each < tiles.end(); image++ {
+			if !yield(image, tiles.within(span{image * each, each})) {
+				return
+			}
+		}
+	}
+}
+
 // gather transforms some channels of some tiles of the batch x into the rows of dst.
 func (t tiled) gather(transform func(simd.Transform), dst stack, x simd.Addr, tiles, channels span) {
-	for done := 0; done < tiles.len; {
-		args, at := t.run(span{tiles.first + done, tiles.len - done}, channels)
-		args.X, args.Y, args.YTile, args.YPoint = x.Plus(at), dst.from(done, 0).Addr, dst.stride, dst.next
-		transform(args)
-		done += args.Tiles
+	for image, some := range t.byImage(tiles) {
+		transform(simd.Transform{
+			Tiles: some.len, Channels: channels.len, Pixels: t.pixelsOf(image, some), X: x.Plus(image*t.imageWords() + channels.first),
+			Y: dst.from(some.first-tiles.first, 0).Addr, YTile: dst.stride, YPoint: dst.next,
+		})
 	}
 }
 
 // scatter transforms the rows of src into some channels of some tiles of the batch y.
 func (t tiled) scatter(transform func(simd.Transform), y, addend, bias simd.Addr, src stack, tiles, channels span) {
-	for done := 0; done < tiles.len; {
-		args, at := t.run(span{tiles.first + done, tiles.len - done}, channels)
-		args.X, args.XTile, args.XPoint = src.from(done, 0).Addr, src.stride, src.next
-		args.Y, args.Addend, args.Bias = y.Plus(at), addend.Plus(at), bias.Plus(channels.first)
-		transform(args)
-		done += args.Tiles
+	for image, some := range t.byImage(tiles) {
+		at := image*t.imageWords() + channels.first
+		transform(simd.Transform{
+			Tiles: some.len, Channels: channels.len, Pixels: t.pixelsOf(image, some),
+			X: src.from(some.first-tiles.first, 0).Addr, XTile: src.stride, XPoint: src.next,
+			Y: y.Plus(at), Addend: addend.Plus(at), Bias: bias.Plus(channels.first),
+		})
 	}
 }
 
-// run describes those of the tiles that lie in the first one's image, and where that
-// image's channels start in the batch.
-func (t tiled) run(tiles, channels span) (args simd.Transform, at int) {
-	image, tile := tiles.first/t.tilesPerImage(), tiles.first%t.tilesPerImage()
-	args = simd.Transform{Tiles: min(tiles.len, t.tilesPerImage()-tile), Channels: channels.len}
-	args.Pixels = t.pixels.Plus(tile * t.side * t.side)
-	return args, image*t.imageWords() + channels.first
+// pixelsOf returns the list for some tiles of an image.
+func (t tiled) pixelsOf(image int, tiles span) simd.Addr {
+	return t.pixels.Plus((tiles.first - image*t.tilesPerImage()) * t.side * t.side)
 }
 
 // reached returns the pixels of the batch, in whole rows, that these tiles reach and

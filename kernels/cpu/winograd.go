@@ -22,7 +22,15 @@ type winograd struct {
 }
 
 func (c *compiler) winograd(k kernels.Conv) winograd {
+	height, width := k.OutSize()
+	// An image's bits depend on the scheme, so the batch has no say in it.
+	points := func(s *simd.Scheme) int {
+		return numeric.CeilDiv(height, s.Out) * numeric.CeilDiv(width, s.Out) * s.Points
+	}
 	scheme, border := &c.Same, 1
+	if 9*points(&c.Wide) < 8*points(scheme) { // Its transforms cost more.
+		scheme = &c.Wide
+	}
 	switch k.Resample {
 	case kernels.Up:
 		scheme = &c.Up
@@ -31,7 +39,6 @@ func (c *compiler) winograd(k kernels.Conv) winograd {
 	case kernels.DownUnpadded:
 		scheme, border = &c.Down, 0
 	}
-	height, width := k.OutSize()
 	down, across := numeric.CeilDiv(height, scheme.Out), numeric.CeilDiv(width, scheme.Out)
 	return winograd{
 		compiler: c, Scheme: scheme, in: k.In, out: k.Out,
@@ -109,9 +116,11 @@ func (s stacks) at(w worker, i int) stack {
 
 // filter transforms some rows and columns of each of nine matrices of taps.
 func (w winograd) filter(dst, taps stack, rows, cols int) {
+	const ahead = 8 // Rows of a piece are too short, and too far apart, for the processor to foresee.
 	w.Filter(simd.Transform{
 		Tiles: rows, Channels: cols,
-		X: taps.Addr, XTile: taps.stride, XPoint: taps.next, Y: dst.Addr, YTile: dst.stride, YPoint: dst.next,
+		X: taps.Addr, XTile: taps.stride, XPoint: taps.next, XAhead: ahead * taps.stride,
+		Y: dst.Addr, YTile: dst.stride, YPoint: dst.next,
 	})
 }
 

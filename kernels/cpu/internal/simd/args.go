@@ -52,6 +52,7 @@ type Transform struct {
 	Pixels          Addr
 	XTile, XPoint   Stride
 	YTile, YPoint   Stride
+	XAhead          Stride // of taps
 }
 
 // Sums adds each column of X to Sums.

@@ -5,6 +5,7 @@ package simd
 func avx2() *Set {
 	s := &Set{Name: "AVX2", Lanes: 8, BlockRows: []int{8, 6}}
 	s.Same = Scheme{In: 6, Step: 4, Out: 4, Points: 36, SumPoint: 7}
+	s.Wide = Scheme{In: 7, Step: 5, Out: 5, Points: 49, SumPoint: 16}
 	s.Up = Scheme{In: 4, Step: 2, Out: 4, Points: 25, SumPoint: 6}
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = avx2Gemm
@@ -43,6 +44,12 @@ func avx2() *Set {
 	s.Same.InputGrad = avx2SameInputGrad
 	s.Same.FilterGrad = avx2SameFilterGrad
 	s.Same.OutputGrad = avx2SameOutputGrad
+	s.Wide.Input = avx2WideInput
+	s.Wide.Filter = avx2WideFilter
+	s.Wide.Output = avx2WideOutput
+	s.Wide.InputGrad = avx2WideInputGrad
+	s.Wide.FilterGrad = avx2WideFilterGrad
+	s.Wide.OutputGrad = avx2WideOutputGrad
 	s.Up.Input = avx2UpInput
 	s.Up.Filter = avx2UpFilter
 	s.Up.Output = avx2UpOutput
@@ -94,6 +101,12 @@ func avx2SameOutput(p Transform)
 func avx2SameInputGrad(p Transform)
 func avx2SameFilterGrad(p Transform)
 func avx2SameOutputGrad(p Transform)
+func avx2WideInput(p Transform)
+func avx2WideFilter(p Transform)
+func avx2WideOutput(p Transform)
+func avx2WideInputGrad(p Transform)
+func avx2WideFilterGrad(p Transform)
+func avx2WideOutputGrad(p Transform)
 func avx2UpInput(p Transform)
 func avx2UpFilter(p Transform)
 func avx2UpOutput(p Transform)

@@ -3,8 +3,9 @@
 package simd
 
 func avx512() *Set {
-	s := &Set{Name: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}}
+	s := &Set{Name: "AVX-512", Lanes: 16, BlockRows: []int{8, 12, 8, 6}}
 	s.Same = Scheme{In: 6, Step: 4, Out: 4, Points: 36, SumPoint: 7}
+	s.Wide = Scheme{In: 7, Step: 5, Out: 5, Points: 49, SumPoint: 16}
 	s.Up = Scheme{In: 4, Step: 2, Out: 4, Points: 25, SumPoint: 6}
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = avx512Gemm
@@ -45,6 +46,12 @@ func avx512() *Set {
 	s.Same.InputGrad = avx512SameInputGrad
 	s.Same.FilterGrad = avx512SameFilterGrad
 	s.Same.OutputGrad = avx512SameOutputGrad
+	s.Wide.Input = avx512WideInput
+	s.Wide.Filter = avx512WideFilter
+	s.Wide.Output = avx512WideOutput
+	s.Wide.InputGrad = avx512WideInputGrad
+	s.Wide.FilterGrad = avx512WideFilterGrad
+	s.Wide.OutputGrad = avx512WideOutputGrad
 	s.Up.Input = avx512UpInput
 	s.Up.Filter = avx512UpFilter
 	s.Up.Output = avx512UpOutput
@@ -98,6 +105,12 @@ func avx512SameOutput(p Transform)
 func avx512SameInputGrad(p Transform)
 func avx512SameFilterGrad(p Transform)
 func avx512SameOutputGrad(p Transform)
+func avx512WideInput(p Transform)
+func avx512WideFilter(p Transform)
+func avx512WideOutput(p Transform)
+func avx512WideInputGrad(p Transform)
+func avx512WideFilterGrad(p Transform)
+func avx512WideOutputGrad(p Transform)
 func avx512UpInput(p Transform)
 func avx512UpFilter(p Transform)
 func avx512UpOutput(p Transform)

@@ -5,6 +5,7 @@ package simd
 func neon() *Set {
 	s := &Set{Name: "NEON", Lanes: 4, BlockRows: []int{8, 8, 6, 6}}
 	s.Same = Scheme{In: 6, Step: 4, Out: 4, Points: 36, SumPoint: 7}
+	s.Wide = Scheme{In: 7, Step: 5, Out: 5, Points: 49, SumPoint: 16}
 	s.Up = Scheme{In: 4, Step: 2, Out: 4, Points: 25, SumPoint: 6}
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = neonGemm
@@ -43,6 +44,12 @@ func neon() *Set {
 	s.Same.InputGrad = neonSameInputGrad
 	s.Same.FilterGrad = neonSameFilterGrad
 	s.Same.OutputGrad = neonSameOutputGrad
+	s.Wide.Input = neonWideInput
+	s.Wide.Filter = neonWideFilter
+	s.Wide.Output = neonWideOutput
+	s.Wide.InputGrad = neonWideInputGrad
+	s.Wide.FilterGrad = neonWideFilterGrad
+	s.Wide.OutputGrad = neonWideOutputGrad
 	s.Up.Input = neonUpInput
 	s.Up.Filter = neonUpFilter
 	s.Up.Output = neonUpOutput
@@ -94,6 +101,12 @@ func neonSameOutput(p Transform)
 func neonSameInputGrad(p Transform)
 func neonSameFilterGrad(p Transform)
 func neonSameOutputGrad(p Transform)
+func neonWideInput(p Transform)
+func neonWideFilter(p Transform)
+func neonWideOutput(p Transform)
+func neonWideInputGrad(p Transform)
+func neonWideFilterGrad(p Transform)
+func neonWideOutputGrad(p Transform)
 func neonUpInput(p Transform)
 func neonUpFilter(p Transform)
 func neonUpOutput(p Transform)

@@ -120,11 +120,10 @@ l7:
 	MOVD R10, R24
 	CMP $4, R6
 	BLE l8
-	MOVD R24, R25
+	MOVD R10, R25
 l9:
 	FMOVQ 0(R22), F24
 	FMOVD 16(R22), F25
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F26, F27)
 	WORD $0x4f981340 // fmla v0.4s, v26.4s, v24.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
@@ -156,6 +155,7 @@ l9:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
 	BNE l9
 	MOVD $0, R24
@@ -171,8 +171,6 @@ l11:
 	WORD $0x3ce46afc // ldr q28, [x23, x4]
 	ADD R4<<1, R23, R25
 	FMOVQ 0(R25), F29
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FLDPQ 0(R21), (F30, F31)
 	WORD $0x4f9813c0 // fmla v0.4s, v30.4s, v24.s[0]
 	WORD $0x4f9813e1 // fmla v1.4s, v31.4s, v24.s[0]
@@ -297,6 +295,8 @@ l11:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
 	BGT l11
@@ -305,39 +305,47 @@ l10:
 	BLE l12
 l13:
 	FLDPQ 0(R21), (F24, F25)
-	FLDPQ 32(R21), (F26, F27)
-	FMOVS 0(R22), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS (R22)(R4), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 0(R22), F26
+	WORD $0x4f9a1300 // fmla v0.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1321 // fmla v1.4s, v25.4s, v26.s[0]
+	FMOVS (R22)(R4), F26
+	WORD $0x4f9a1304 // fmla v4.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1325 // fmla v5.4s, v25.4s, v26.s[0]
 	ADD R4<<1, R22, R25
-	FMOVS 0(R25), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 0(R23), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS (R23)(R4), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 0(R25), F26
+	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1329 // fmla v9.4s, v25.4s, v26.s[0]
+	FMOVS 0(R23), F26
+	WORD $0x4f9a130c // fmla v12.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a132d // fmla v13.4s, v25.4s, v26.s[0]
+	FMOVS (R23)(R4), F26
+	WORD $0x4f9a1310 // fmla v16.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1331 // fmla v17.4s, v25.4s, v26.s[0]
 	ADD R4<<1, R23, R25
-	FMOVS 0(R25), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	FMOVS 0(R25), F26
+	WORD $0x4f9a1314 // fmla v20.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1335 // fmla v21.4s, v25.4s, v26.s[0]
+	FLDPQ 32(R21), (F24, F25)
+	FMOVS 0(R22), F26
+	WORD $0x4f9a1302 // fmla v2.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1323 // fmla v3.4s, v25.4s, v26.s[0]
+	FMOVS (R22)(R4), F26
+	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1327 // fmla v7.4s, v25.4s, v26.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F26
+	WORD $0x4f9a130a // fmla v10.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a132b // fmla v11.4s, v25.4s, v26.s[0]
+	FMOVS 0(R23), F26
+	WORD $0x4f9a130e // fmla v14.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a132f // fmla v15.4s, v25.4s, v26.s[0]
+	FMOVS (R23)(R4), F26
+	WORD $0x4f9a1312 // fmla v18.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1333 // fmla v19.4s, v25.4s, v26.s[0]
+	ADD R4<<1, R23, R25
+	FMOVS 0(R25), F26
+	WORD $0x4f9a1316 // fmla v22.4s, v24.4s, v26.s[0]
+	WORD $0x4f9a1337 // fmla v23.4s, v25.4s, v26.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
@@ -345,8 +353,9 @@ l13:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l13
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l13
 l12:
 	CMP $0, R11
 	BLE l14
@@ -476,10 +485,9 @@ l35:
 	MOVD R10, R24
 	CMP $4, R6
 	BLE l36
-	MOVD R24, R25
+	MOVD R10, R25
 l37:
 	FMOVQ 0(R22), F16
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
@@ -503,6 +511,7 @@ l37:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
 	BNE l37
 	MOVD $0, R24
@@ -515,8 +524,6 @@ l39:
 	ADD R4<<1, R22, R25
 	FMOVQ 0(R25), F18
 	FMOVQ 0(R23), F19
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FLDPQ 0(R21), (F20, F21)
 	WORD $0x4f901280 // fmla v0.4s, v20.4s, v16.s[0]
 	WORD $0x4f9012a1 // fmla v1.4s, v21.4s, v16.s[0]
@@ -609,6 +616,8 @@ l39:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
 	BGT l39
@@ -617,28 +626,33 @@ l38:
 	BLE l40
 l41:
 	FLDPQ 0(R21), (F16, F17)
-	FLDPQ 32(R21), (F18, F19)
-	FMOVS 0(R22), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS (R22)(R4), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R22), F18
+	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
+	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
+	FMOVS (R22)(R4), F18
+	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
 	ADD R4<<1, R22, R25
-	FMOVS 0(R25), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 0(R23), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVS 0(R25), F18
+	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
+	FMOVS 0(R23), F18
+	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
+	FLDPQ 32(R21), (F16, F17)
+	FMOVS 0(R22), F18
+	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
+	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
+	FMOVS (R22)(R4), F18
+	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	WORD $0x4f921227 // fmla v7.4s, v17.4s, v18.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F18
+	WORD $0x4f92120a // fmla v10.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122b // fmla v11.4s, v17.4s, v18.s[0]
+	FMOVS 0(R23), F18
+	WORD $0x4f92120e // fmla v14.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122f // fmla v15.4s, v17.4s, v18.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
@@ -646,8 +660,9 @@ l41:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l41
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l41
 l40:
 	CMP $0, R11
 	BLE l42
@@ -738,10 +753,9 @@ l57:
 	MOVD R10, R23
 	CMP $4, R6
 	BLE l58
-	MOVD R23, R24
+	MOVD R10, R24
 l59:
 	FMOVD 0(R22), F8
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F9, F10)
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
@@ -757,6 +771,7 @@ l59:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
 	BNE l59
 	MOVD $0, R23
@@ -766,7 +781,6 @@ l58:
 l61:
 	FMOVQ 0(R22), F8
 	WORD $0x3ce46ac9 // ldr q9, [x22, x4]
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
@@ -827,6 +841,7 @@ l61:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
 	BGT l61
@@ -835,25 +850,28 @@ l60:
 	BLE l62
 l63:
 	FLDPQ 0(R21), (F8, F9)
-	FLDPQ 32(R21), (F10, F11)
-	FMOVS 0(R22), F12
-	WORD $0x4f8c1100 // fmla v0.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1121 // fmla v1.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVS (R22)(R4), F12
-	WORD $0x4f8c1104 // fmla v4.4s, v8.4s, v12.s[0]
-	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
-	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
-	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	FMOVS 0(R22), F10
+	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1121 // fmla v1.4s, v9.4s, v10.s[0]
+	FMOVS (R22)(R4), F10
+	WORD $0x4f8a1104 // fmla v4.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1125 // fmla v5.4s, v9.4s, v10.s[0]
+	FLDPQ 32(R21), (F8, F9)
+	FMOVS 0(R22), F10
+	WORD $0x4f8a1102 // fmla v2.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1123 // fmla v3.4s, v9.4s, v10.s[0]
+	FMOVS (R22)(R4), F10
+	WORD $0x4f8a1106 // fmla v6.4s, v8.4s, v10.s[0]
+	WORD $0x4f8a1127 // fmla v7.4s, v9.4s, v10.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l63
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l63
 l62:
 	CMP $0, R11
 	BLE l64
@@ -914,10 +932,9 @@ l73:
 	MOVD R10, R23
 	CMP $4, R6
 	BLE l74
-	MOVD R23, R24
+	MOVD R10, R24
 l75:
 	FMOVS 0(R22), F4
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
@@ -929,6 +946,7 @@ l75:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
 	BNE l75
 	MOVD $0, R23
@@ -937,7 +955,6 @@ l74:
 	BLE l76
 l77:
 	FMOVQ 0(R22), F4
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
@@ -982,6 +999,7 @@ l77:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
 	BGT l77
@@ -990,20 +1008,22 @@ l76:
 	BLE l78
 l79:
 	FLDPQ 0(R21), (F4, F5)
-	FLDPQ 32(R21), (F6, F7)
-	FMOVS 0(R22), F8
-	WORD $0x4f881080 // fmla v0.4s, v4.4s, v8.s[0]
-	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
-	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
-	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	FMOVS 0(R22), F6
+	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a1 // fmla v1.4s, v5.4s, v6.s[0]
+	FLDPQ 32(R21), (F4, F5)
+	FMOVS 0(R22), F6
+	WORD $0x4f861082 // fmla v2.4s, v4.4s, v6.s[0]
+	WORD $0x4f8610a3 // fmla v3.4s, v5.4s, v6.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l79
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l79
 l78:
 	CMP $0, R11
 	BLE l80
@@ -1102,11 +1122,10 @@ l88:
 	MOVD R10, R24
 	CMP $4, R6
 	BLE l89
-	MOVD R24, R25
+	MOVD R10, R25
 l90:
 	FMOVQ 0(R22), F18
 	FMOVD 16(R22), F19
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F20, F21)
 	WORD $0x4f921280 // fmla v0.4s, v20.4s, v18.s[0]
 	WORD $0x4f9212a1 // fmla v1.4s, v21.4s, v18.s[0]
@@ -1132,6 +1151,7 @@ l90:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
 	BNE l90
 	MOVD $0, R24
@@ -1147,8 +1167,6 @@ l92:
 	WORD $0x3ce46af6 // ldr q22, [x23, x4]
 	ADD R4<<1, R23, R25
 	FMOVQ 0(R25), F23
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FLDPQ 0(R21), (F24, F25)
 	WORD $0x4f921300 // fmla v0.4s, v24.4s, v18.s[0]
 	WORD $0x4f921321 // fmla v1.4s, v25.4s, v18.s[0]
@@ -1249,6 +1267,8 @@ l92:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
 	BGT l92
@@ -1257,33 +1277,41 @@ l91:
 	BLE l93
 l94:
 	FLDPQ 0(R21), (F18, F19)
-	FMOVQ 32(R21), F20
-	FMOVS 0(R22), F21
-	WORD $0x4f951240 // fmla v0.4s, v18.4s, v21.s[0]
-	WORD $0x4f951261 // fmla v1.4s, v19.4s, v21.s[0]
-	WORD $0x4f951282 // fmla v2.4s, v20.4s, v21.s[0]
-	FMOVS (R22)(R4), F21
-	WORD $0x4f951243 // fmla v3.4s, v18.4s, v21.s[0]
-	WORD $0x4f951264 // fmla v4.4s, v19.4s, v21.s[0]
-	WORD $0x4f951285 // fmla v5.4s, v20.4s, v21.s[0]
+	FMOVS 0(R22), F20
+	WORD $0x4f941240 // fmla v0.4s, v18.4s, v20.s[0]
+	WORD $0x4f941261 // fmla v1.4s, v19.4s, v20.s[0]
+	FMOVS (R22)(R4), F20
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
+	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
 	ADD R4<<1, R22, R25
-	FMOVS 0(R25), F21
-	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	WORD $0x4f951288 // fmla v8.4s, v20.4s, v21.s[0]
-	FMOVS 0(R23), F21
-	WORD $0x4f951249 // fmla v9.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126a // fmla v10.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128b // fmla v11.4s, v20.4s, v21.s[0]
-	FMOVS (R23)(R4), F21
-	WORD $0x4f95124c // fmla v12.4s, v18.4s, v21.s[0]
-	WORD $0x4f95126d // fmla v13.4s, v19.4s, v21.s[0]
-	WORD $0x4f95128e // fmla v14.4s, v20.4s, v21.s[0]
+	FMOVS 0(R25), F20
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 0(R23), F20
+	WORD $0x4f941249 // fmla v9.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
+	FMOVS (R23)(R4), F20
+	WORD $0x4f94124c // fmla v12.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126d // fmla v13.4s, v19.4s, v20.s[0]
 	ADD R4<<1, R23, R25
-	FMOVS 0(R25), F21
-	WORD $0x4f95124f // fmla v15.4s, v18.4s, v21.s[0]
-	WORD $0x4f951270 // fmla v16.4s, v19.4s, v21.s[0]
-	WORD $0x4f951291 // fmla v17.4s, v20.4s, v21.s[0]
+	FMOVS 0(R25), F20
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
+	WORD $0x4f941270 // fmla v16.4s, v19.4s, v20.s[0]
+	FMOVQ 32(R21), F18
+	FMOVS 0(R22), F19
+	WORD $0x4f931242 // fmla v2.4s, v18.4s, v19.s[0]
+	FMOVS (R22)(R4), F19
+	WORD $0x4f931245 // fmla v5.4s, v18.4s, v19.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F19
+	WORD $0x4f931248 // fmla v8.4s, v18.4s, v19.s[0]
+	FMOVS 0(R23), F19
+	WORD $0x4f93124b // fmla v11.4s, v18.4s, v19.s[0]
+	FMOVS (R23)(R4), F19
+	WORD $0x4f93124e // fmla v14.4s, v18.4s, v19.s[0]
+	ADD R4<<1, R23, R25
+	FMOVS 0(R25), F19
+	WORD $0x4f931251 // fmla v17.4s, v18.4s, v19.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
@@ -1291,8 +1319,9 @@ l94:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l94
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l94
 l93:
 	CMP $0, R11
 	BLE l95
@@ -1405,10 +1434,9 @@ l116:
 	MOVD R10, R24
 	CMP $4, R6
 	BLE l117
-	MOVD R24, R25
+	MOVD R10, R25
 l118:
 	FMOVQ 0(R22), F12
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F13, F14)
 	WORD $0x4f8c11a0 // fmla v0.4s, v13.4s, v12.s[0]
 	WORD $0x4f8c11c1 // fmla v1.4s, v14.4s, v12.s[0]
@@ -1428,6 +1456,7 @@ l118:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
 	BNE l118
 	MOVD $0, R24
@@ -1440,8 +1469,6 @@ l120:
 	ADD R4<<1, R22, R25
 	FMOVQ 0(R25), F14
 	FMOVQ 0(R23), F15
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FLDPQ 0(R21), (F16, F17)
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
 	WORD $0x4f8c1221 // fmla v1.4s, v17.4s, v12.s[0]
@@ -1518,6 +1545,8 @@ l120:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
 	BGT l120
@@ -1526,24 +1555,29 @@ l119:
 	BLE l121
 l122:
 	FLDPQ 0(R21), (F12, F13)
-	FMOVQ 32(R21), F14
-	FMOVS 0(R22), F15
-	WORD $0x4f8f1180 // fmla v0.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a1 // fmla v1.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c2 // fmla v2.4s, v14.4s, v15.s[0]
-	FMOVS (R22)(R4), F15
-	WORD $0x4f8f1183 // fmla v3.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a4 // fmla v4.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c5 // fmla v5.4s, v14.4s, v15.s[0]
+	FMOVS 0(R22), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS (R22)(R4), F14
+	WORD $0x4f8e1183 // fmla v3.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a4 // fmla v4.4s, v13.4s, v14.s[0]
 	ADD R4<<1, R22, R25
-	FMOVS 0(R25), F15
-	WORD $0x4f8f1186 // fmla v6.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11a7 // fmla v7.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11c8 // fmla v8.4s, v14.4s, v15.s[0]
-	FMOVS 0(R23), F15
-	WORD $0x4f8f1189 // fmla v9.4s, v12.4s, v15.s[0]
-	WORD $0x4f8f11aa // fmla v10.4s, v13.4s, v15.s[0]
-	WORD $0x4f8f11cb // fmla v11.4s, v14.4s, v15.s[0]
+	FMOVS 0(R25), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS 0(R23), F14
+	WORD $0x4f8e1189 // fmla v9.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11aa // fmla v10.4s, v13.4s, v14.s[0]
+	FMOVQ 32(R21), F12
+	FMOVS 0(R22), F13
+	WORD $0x4f8d1182 // fmla v2.4s, v12.4s, v13.s[0]
+	FMOVS (R22)(R4), F13
+	WORD $0x4f8d1185 // fmla v5.4s, v12.4s, v13.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F13
+	WORD $0x4f8d1188 // fmla v8.4s, v12.4s, v13.s[0]
+	FMOVS 0(R23), F13
+	WORD $0x4f8d118b // fmla v11.4s, v12.4s, v13.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
@@ -1551,8 +1585,9 @@ l122:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l122
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l122
 l121:
 	CMP $0, R11
 	BLE l123
@@ -1632,10 +1667,9 @@ l138:
 	MOVD R10, R23
 	CMP $4, R6
 	BLE l139
-	MOVD R23, R24
+	MOVD R10, R24
 l140:
 	FMOVD 0(R22), F6
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F7, F8)
 	WORD $0x4f8610e0 // fmla v0.4s, v7.4s, v6.s[0]
 	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
@@ -1649,6 +1683,7 @@ l140:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
 	BNE l140
 	MOVD $0, R23
@@ -1658,7 +1693,6 @@ l139:
 l142:
 	FMOVQ 0(R22), F6
 	WORD $0x3ce46ac7 // ldr q7, [x22, x4]
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F8, F9)
 	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
 	WORD $0x4f861121 // fmla v1.4s, v9.4s, v6.s[0]
@@ -1711,6 +1745,7 @@ l142:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
 	BGT l142
@@ -1719,23 +1754,26 @@ l141:
 	BLE l143
 l144:
 	FLDPQ 0(R21), (F6, F7)
-	FMOVQ 32(R21), F8
-	FMOVS 0(R22), F9
-	WORD $0x4f8910c0 // fmla v0.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e1 // fmla v1.4s, v7.4s, v9.s[0]
-	WORD $0x4f891102 // fmla v2.4s, v8.4s, v9.s[0]
-	FMOVS (R22)(R4), F9
-	WORD $0x4f8910c3 // fmla v3.4s, v6.4s, v9.s[0]
-	WORD $0x4f8910e4 // fmla v4.4s, v7.4s, v9.s[0]
-	WORD $0x4f891105 // fmla v5.4s, v8.4s, v9.s[0]
+	FMOVS 0(R22), F8
+	WORD $0x4f8810c0 // fmla v0.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e1 // fmla v1.4s, v7.4s, v8.s[0]
+	FMOVS (R22)(R4), F8
+	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
+	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
+	FMOVQ 32(R21), F6
+	FMOVS 0(R22), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS (R22)(R4), F7
+	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l144
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l144
 l143:
 	CMP $0, R11
 	BLE l145
@@ -1790,10 +1828,9 @@ l154:
 	MOVD R10, R23
 	CMP $4, R6
 	BLE l155
-	MOVD R23, R24
+	MOVD R10, R24
 l156:
 	FMOVS 0(R22), F3
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F4, F5)
 	WORD $0x4f831080 // fmla v0.4s, v4.4s, v3.s[0]
 	WORD $0x4f8310a1 // fmla v1.4s, v5.4s, v3.s[0]
@@ -1804,6 +1841,7 @@ l156:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
 	BNE l156
 	MOVD $0, R23
@@ -1812,7 +1850,6 @@ l155:
 	BLE l157
 l158:
 	FMOVQ 0(R22), F3
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F4, F5)
 	WORD $0x4f831080 // fmla v0.4s, v4.4s, v3.s[0]
 	WORD $0x4f8310a1 // fmla v1.4s, v5.4s, v3.s[0]
@@ -1853,6 +1890,7 @@ l158:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
 	BGT l158
@@ -1861,19 +1899,21 @@ l157:
 	BLE l159
 l160:
 	FLDPQ 0(R21), (F3, F4)
-	FMOVQ 32(R21), F5
-	FMOVS 0(R22), F6
-	WORD $0x4f861060 // fmla v0.4s, v3.4s, v6.s[0]
-	WORD $0x4f861081 // fmla v1.4s, v4.4s, v6.s[0]
-	WORD $0x4f8610a2 // fmla v2.4s, v5.4s, v6.s[0]
+	FMOVS 0(R22), F5
+	WORD $0x4f851060 // fmla v0.4s, v3.4s, v5.s[0]
+	WORD $0x4f851081 // fmla v1.4s, v4.4s, v5.s[0]
+	FMOVQ 32(R21), F3
+	FMOVS 0(R22), F4
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
 	PRFM 0(R14), PLDL2KEEP
 	PRFM 0(R0), PLDL2KEEP
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l160
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l160
 l159:
 	CMP $0, R11
 	BLE l161
@@ -1968,11 +2008,10 @@ l169:
 	MOVD R10, R25
 	CMP $4, R6
 	BLE l170
-	MOVD R25, R26
+	MOVD R10, R26
 l171:
 	FMOVQ 0(R22), F16
 	FMOVQ 16(R22), F17
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
@@ -1995,6 +2034,7 @@ l171:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R26, R26
 	BNE l171
 	MOVD $0, R25
@@ -2012,9 +2052,6 @@ l173:
 	FMOVQ 0(R26), F21
 	FMOVQ 0(R24), F22
 	WORD $0x3ce46b17 // ldr q23, [x24, x4]
-	ADD $16, R22, R22
-	ADD $16, R23, R23
-	ADD $16, R24, R24
 	FLDPQ 0(R21), (F24, F25)
 	WORD $0x4f901300 // fmla v0.4s, v24.4s, v16.s[0]
 	WORD $0x4f901321 // fmla v1.4s, v25.4s, v16.s[0]
@@ -2103,6 +2140,9 @@ l173:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
+	ADD $16, R24, R24
 	SUB $4, R25, R25
 	CMP $3, R25
 	BGT l173
@@ -2145,8 +2185,9 @@ l175:
 	ADD R6, R22, R22
 	ADD R6, R23, R23
 	ADD R6, R24, R24
-	SUBS $1, R25, R25
-	BNE l175
+	SUB $1, R25, R25
+	CMP $0, R25
+	BGT l175
 l174:
 	CMP $0, R11
 	BLE l176
@@ -2225,7 +2266,7 @@ l199:
 	CMP $7, R17
 	BGT l168
 l167:
-	CMP $3, R17
+	CMP $5, R17
 	BLE l201
 l202:
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2236,6 +2277,10 @@ l202:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
 	CMP $0, R2
 	BLE l203
 	ADD R20, R2, R21
@@ -2247,7 +2292,260 @@ l202:
 	ADD R3, R21, R21
 	FLDPQ 0(R21), (F6, F7)
 	ADD R3, R21, R21
+	FLDPQ 0(R21), (F8, F9)
+	ADD R3, R21, R21
+	FLDPQ 0(R21), (F10, F11)
+	ADD R3, R21, R21
 l203:
+	MOVD R19, R21
+	MOVD R21, R22
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	MOVD R21, R23
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	MOVD R21, R19
+	ADD R13, R5, R21
+	MOVD R10, R24
+	CMP $4, R6
+	BLE l204
+	MOVD R10, R25
+l205:
+	FMOVQ 0(R22), F12
+	FMOVD 16(R22), F13
+	FLDPQ 0(R21), (F14, F15)
+	WORD $0x4f8c11c0 // fmla v0.4s, v14.4s, v12.s[0]
+	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
+	WORD $0x4fac11c2 // fmla v2.4s, v14.4s, v12.s[1]
+	WORD $0x4fac11e3 // fmla v3.4s, v15.4s, v12.s[1]
+	WORD $0x4f8c19c4 // fmla v4.4s, v14.4s, v12.s[2]
+	WORD $0x4f8c19e5 // fmla v5.4s, v15.4s, v12.s[2]
+	WORD $0x4fac19c6 // fmla v6.4s, v14.4s, v12.s[3]
+	WORD $0x4fac19e7 // fmla v7.4s, v15.4s, v12.s[3]
+	WORD $0x4f8d11c8 // fmla v8.4s, v14.4s, v13.s[0]
+	WORD $0x4f8d11e9 // fmla v9.4s, v15.4s, v13.s[0]
+	WORD $0x4fad11ca // fmla v10.4s, v14.4s, v13.s[1]
+	WORD $0x4fad11eb // fmla v11.4s, v15.4s, v13.s[1]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD R6, R22, R22
+	SUBS $1, R25, R25
+	BNE l205
+	MOVD $0, R24
+l204:
+	CMP $3, R24
+	BLE l206
+l207:
+	FMOVQ 0(R22), F12
+	WORD $0x3ce46acd // ldr q13, [x22, x4]
+	ADD R4<<1, R22, R25
+	FMOVQ 0(R25), F14
+	FMOVQ 0(R23), F15
+	WORD $0x3ce46af0 // ldr q16, [x23, x4]
+	ADD R4<<1, R23, R25
+	FMOVQ 0(R25), F17
+	FLDPQ 0(R21), (F18, F19)
+	WORD $0x4f8c1240 // fmla v0.4s, v18.4s, v12.s[0]
+	WORD $0x4f8c1261 // fmla v1.4s, v19.4s, v12.s[0]
+	WORD $0x4f8d1242 // fmla v2.4s, v18.4s, v13.s[0]
+	WORD $0x4f8d1263 // fmla v3.4s, v19.4s, v13.s[0]
+	WORD $0x4f8e1244 // fmla v4.4s, v18.4s, v14.s[0]
+	WORD $0x4f8e1265 // fmla v5.4s, v19.4s, v14.s[0]
+	WORD $0x4f8f1246 // fmla v6.4s, v18.4s, v15.s[0]
+	WORD $0x4f8f1267 // fmla v7.4s, v19.4s, v15.s[0]
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
+	WORD $0x4f901269 // fmla v9.4s, v19.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FLDPQ 0(R21), (F18, F19)
+	WORD $0x4fac1240 // fmla v0.4s, v18.4s, v12.s[1]
+	WORD $0x4fac1261 // fmla v1.4s, v19.4s, v12.s[1]
+	WORD $0x4fad1242 // fmla v2.4s, v18.4s, v13.s[1]
+	WORD $0x4fad1263 // fmla v3.4s, v19.4s, v13.s[1]
+	WORD $0x4fae1244 // fmla v4.4s, v18.4s, v14.s[1]
+	WORD $0x4fae1265 // fmla v5.4s, v19.4s, v14.s[1]
+	WORD $0x4faf1246 // fmla v6.4s, v18.4s, v15.s[1]
+	WORD $0x4faf1267 // fmla v7.4s, v19.4s, v15.s[1]
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01269 // fmla v9.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FLDPQ 0(R21), (F18, F19)
+	WORD $0x4f8c1a40 // fmla v0.4s, v18.4s, v12.s[2]
+	WORD $0x4f8c1a61 // fmla v1.4s, v19.4s, v12.s[2]
+	WORD $0x4f8d1a42 // fmla v2.4s, v18.4s, v13.s[2]
+	WORD $0x4f8d1a63 // fmla v3.4s, v19.4s, v13.s[2]
+	WORD $0x4f8e1a44 // fmla v4.4s, v18.4s, v14.s[2]
+	WORD $0x4f8e1a65 // fmla v5.4s, v19.4s, v14.s[2]
+	WORD $0x4f8f1a46 // fmla v6.4s, v18.4s, v15.s[2]
+	WORD $0x4f8f1a67 // fmla v7.4s, v19.4s, v15.s[2]
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a69 // fmla v9.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FLDPQ 0(R21), (F18, F19)
+	WORD $0x4fac1a40 // fmla v0.4s, v18.4s, v12.s[3]
+	WORD $0x4fac1a61 // fmla v1.4s, v19.4s, v12.s[3]
+	WORD $0x4fad1a42 // fmla v2.4s, v18.4s, v13.s[3]
+	WORD $0x4fad1a63 // fmla v3.4s, v19.4s, v13.s[3]
+	WORD $0x4fae1a44 // fmla v4.4s, v18.4s, v14.s[3]
+	WORD $0x4fae1a65 // fmla v5.4s, v19.4s, v14.s[3]
+	WORD $0x4faf1a46 // fmla v6.4s, v18.4s, v15.s[3]
+	WORD $0x4faf1a67 // fmla v7.4s, v19.4s, v15.s[3]
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a69 // fmla v9.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
+	SUB $4, R24, R24
+	CMP $3, R24
+	BGT l207
+l206:
+	CMP $0, R24
+	BLE l208
+l209:
+	FLDPQ 0(R21), (F12, F13)
+	FMOVS 0(R22), F14
+	WORD $0x4f8e1180 // fmla v0.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a1 // fmla v1.4s, v13.4s, v14.s[0]
+	FMOVS (R22)(R4), F14
+	WORD $0x4f8e1182 // fmla v2.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a3 // fmla v3.4s, v13.4s, v14.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F14
+	WORD $0x4f8e1184 // fmla v4.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a5 // fmla v5.4s, v13.4s, v14.s[0]
+	FMOVS 0(R23), F14
+	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a7 // fmla v7.4s, v13.4s, v14.s[0]
+	FMOVS (R23)(R4), F14
+	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	ADD R4<<1, R23, R25
+	FMOVS 0(R25), F14
+	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
+	WORD $0x4f8e11ab // fmla v11.4s, v13.4s, v14.s[0]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD R6, R22, R22
+	ADD R6, R23, R23
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l209
+l208:
+	CMP $0, R11
+	BLE l210
+	ADD R13, R11, R21
+	FMOVQ 0(R21), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R21), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l210:
+	ADD R20, R12, R21
+	MOVD R20, R22
+	FMOVQ F0, 0(R21)
+	CBNZ R16, l211
+	FMOVQ F1, 16(R21)
+l212:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	FMOVQ F2, 0(R21)
+	CBNZ R16, l214
+	FMOVQ F3, 16(R21)
+l215:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	FMOVQ F4, 0(R21)
+	CBNZ R16, l217
+	FMOVQ F5, 16(R21)
+l218:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	FMOVQ F6, 0(R21)
+	CBNZ R16, l220
+	FMOVQ F7, 16(R21)
+l221:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	FMOVQ F8, 0(R21)
+	CBNZ R16, l223
+	FMOVQ F9, 16(R21)
+l224:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	FMOVQ F10, 0(R21)
+	CBNZ R16, l226
+	FMOVQ F11, 16(R21)
+l227:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	MOVD R22, R20
+	SUB $6, R17, R17
+	CMP $5, R17
+	BGT l202
+l201:
+	CMP $3, R17
+	BLE l229
+l230:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	CMP $0, R2
+	BLE l231
+	ADD R20, R2, R21
+	FLDPQ 0(R21), (F0, F1)
+	ADD R3, R21, R21
+	FLDPQ 0(R21), (F2, F3)
+	ADD R3, R21, R21
+	FLDPQ 0(R21), (F4, F5)
+	ADD R3, R21, R21
+	FLDPQ 0(R21), (F6, F7)
+	ADD R3, R21, R21
+l231:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -2259,11 +2557,10 @@ l203:
 	ADD R13, R5, R21
 	MOVD R10, R24
 	CMP $4, R6
-	BLE l204
-	MOVD R24, R25
-l205:
+	BLE l232
+	MOVD R10, R25
+l233:
 	FMOVQ 0(R22), F8
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F9, F10)
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
@@ -2278,20 +2575,19 @@ l205:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
-	BNE l205
+	BNE l233
 	MOVD $0, R24
-l204:
+l232:
 	CMP $3, R24
-	BLE l206
-l207:
+	BLE l234
+l235:
 	FMOVQ 0(R22), F8
 	WORD $0x3ce46ac9 // ldr q9, [x22, x4]
 	ADD R4<<1, R22, R25
 	FMOVQ 0(R25), F10
 	FMOVQ 0(R23), F11
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FLDPQ 0(R21), (F12, F13)
 	WORD $0x4f881180 // fmla v0.4s, v12.4s, v8.s[0]
 	WORD $0x4f8811a1 // fmla v1.4s, v13.4s, v8.s[0]
@@ -2348,13 +2644,15 @@ l207:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
-	BGT l207
-l206:
+	BGT l235
+l234:
 	CMP $0, R24
-	BLE l208
-l209:
+	BLE l236
+l237:
 	FLDPQ 0(R21), (F8, F9)
 	FMOVS 0(R22), F10
 	WORD $0x4f8a1100 // fmla v0.4s, v8.4s, v10.s[0]
@@ -2376,11 +2674,12 @@ l209:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l209
-l208:
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l237
+l236:
 	CMP $0, R11
-	BLE l210
+	BLE l238
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -2392,53 +2691,53 @@ l208:
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l210:
+l238:
 	ADD R20, R12, R21
 	MOVD R20, R22
 	FMOVQ F0, 0(R21)
-	CBNZ R16, l211
+	CBNZ R16, l239
 	FMOVQ F1, 16(R21)
-l212:
+l240:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	FMOVQ F2, 0(R21)
-	CBNZ R16, l214
+	CBNZ R16, l242
 	FMOVQ F3, 16(R21)
-l215:
+l243:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	FMOVQ F4, 0(R21)
-	CBNZ R16, l217
+	CBNZ R16, l245
 	FMOVQ F5, 16(R21)
-l218:
+l246:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	FMOVQ F6, 0(R21)
-	CBNZ R16, l220
+	CBNZ R16, l248
 	FMOVQ F7, 16(R21)
-l221:
+l249:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $4, R17, R17
 	CMP $3, R17
-	BGT l202
-l201:
+	BGT l230
+l229:
 	CMP $1, R17
-	BLE l223
-l224:
+	BLE l251
+l252:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	CMP $0, R2
-	BLE l225
+	BLE l253
 	ADD R20, R2, R21
 	FLDPQ 0(R21), (F0, F1)
 	ADD R3, R21, R21
 	FLDPQ 0(R21), (F2, F3)
 	ADD R3, R21, R21
-l225:
+l253:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -2447,11 +2746,10 @@ l225:
 	ADD R13, R5, R21
 	MOVD R10, R23
 	CMP $4, R6
-	BLE l226
-	MOVD R23, R24
-l227:
+	BLE l254
+	MOVD R10, R24
+l255:
 	FMOVD 0(R22), F4
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
@@ -2462,16 +2760,16 @@ l227:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
-	BNE l227
+	BNE l255
 	MOVD $0, R23
-l226:
+l254:
 	CMP $3, R23
-	BLE l228
-l229:
+	BLE l256
+l257:
 	FMOVQ 0(R22), F4
 	WORD $0x3ce46ac5 // ldr q5, [x22, x4]
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F6, F7)
 	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410e1 // fmla v1.4s, v7.4s, v4.s[0]
@@ -2512,13 +2810,14 @@ l229:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
-	BGT l229
-l228:
+	BGT l257
+l256:
 	CMP $0, R23
-	BLE l230
-l231:
+	BLE l258
+l259:
 	FLDPQ 0(R21), (F4, F5)
 	FMOVS 0(R22), F6
 	WORD $0x4f861080 // fmla v0.4s, v4.4s, v6.s[0]
@@ -2532,11 +2831,12 @@ l231:
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l231
-l230:
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l259
+l258:
 	CMP $0, R11
-	BLE l232
+	BLE l260
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -2544,37 +2844,37 @@ l230:
 	FMOVQ 16(R21), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l232:
+l260:
 	ADD R20, R12, R21
 	MOVD R20, R22
 	FMOVQ F0, 0(R21)
-	CBNZ R16, l233
+	CBNZ R16, l261
 	FMOVQ F1, 16(R21)
-l234:
+l262:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	FMOVQ F2, 0(R21)
-	CBNZ R16, l236
+	CBNZ R16, l264
 	FMOVQ F3, 16(R21)
-l237:
+l265:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $2, R17, R17
 	CMP $1, R17
-	BGT l224
-l223:
+	BGT l252
+l251:
 	CMP $0, R17
-	BLE l239
-l240:
+	BLE l267
+l268:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CMP $0, R2
-	BLE l241
+	BLE l269
 	ADD R20, R2, R21
 	FLDPQ 0(R21), (F0, F1)
 	ADD R3, R21, R21
-l241:
+l269:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -2582,11 +2882,10 @@ l241:
 	ADD R13, R5, R21
 	MOVD R10, R23
 	CMP $4, R6
-	BLE l242
-	MOVD R23, R24
-l243:
+	BLE l270
+	MOVD R10, R24
+l271:
 	FMOVS 0(R22), F2
-	ADD R6, R22, R22
 	FLDPQ 0(R21), (F3, F4)
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
 	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
@@ -2595,15 +2894,15 @@ l243:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
-	BNE l243
+	BNE l271
 	MOVD $0, R23
-l242:
+l270:
 	CMP $3, R23
-	BLE l244
-l245:
+	BLE l272
+l273:
 	FMOVQ 0(R22), F2
-	ADD $16, R22, R22
 	FLDPQ 0(R21), (F3, F4)
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
 	WORD $0x4f821081 // fmla v1.4s, v4.4s, v2.s[0]
@@ -2636,13 +2935,14 @@ l245:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
-	BGT l245
-l244:
+	BGT l273
+l272:
 	CMP $0, R23
-	BLE l246
-l247:
+	BLE l274
+l275:
 	FLDPQ 0(R21), (F2, F3)
 	FMOVS 0(R22), F4
 	WORD $0x4f841040 // fmla v0.4s, v2.4s, v4.s[0]
@@ -2653,38 +2953,39 @@ l247:
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l247
-l246:
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l275
+l274:
 	CMP $0, R11
-	BLE l248
+	BLE l276
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R21), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l248:
+l276:
 	ADD R20, R12, R21
 	MOVD R20, R22
 	FMOVQ F0, 0(R21)
-	CBNZ R16, l249
+	CBNZ R16, l277
 	FMOVQ F1, 16(R21)
-l250:
+l278:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $1, R17, R17
 	CMP $0, R17
-	BGT l240
-l239:
+	BGT l268
+l267:
 	ADD $32, R13, R13
 	SUB $8, R15, R15
 	CMP $4, R15
 	BGT l166
 l165:
 	CMP $0, R15
-	BLE l252
-l253:
+	BLE l280
+l281:
 	ADD $0, R15, R16
 	CMP $4, R16
 	CSEL LT, R16, ZR, R16
@@ -2692,8 +2993,8 @@ l253:
 	MOVD R1, R19
 	MOVD R13, R20
 	CMP $7, R17
-	BLE l254
-l255:
+	BLE l282
+l283:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -2703,7 +3004,7 @@ l255:
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
 	CMP $0, R2
-	BLE l256
+	BLE l284
 	ADD R20, R2, R21
 	FMOVQ 0(R21), F0
 	ADD R3, R21, R21
@@ -2721,7 +3022,7 @@ l255:
 	ADD R3, R21, R21
 	FMOVQ 0(R21), F7
 	ADD R3, R21, R21
-l256:
+l284:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -2738,12 +3039,11 @@ l256:
 	ADD R13, R5, R21
 	MOVD R10, R25
 	CMP $4, R6
-	BLE l257
-	MOVD R25, R26
-l258:
+	BLE l285
+	MOVD R10, R26
+l286:
 	FMOVQ 0(R22), F8
 	FMOVQ 16(R22), F9
-	ADD R6, R22, R22
 	FMOVQ 0(R21), F10
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4fa81141 // fmla v1.4s, v10.4s, v8.s[1]
@@ -2758,13 +3058,14 @@ l258:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R26, R26
-	BNE l258
+	BNE l286
 	MOVD $0, R25
-l257:
+l285:
 	CMP $3, R25
-	BLE l259
-l260:
+	BLE l287
+l288:
 	FMOVQ 0(R22), F8
 	WORD $0x3ce46ac9 // ldr q9, [x22, x4]
 	ADD R4<<1, R22, R26
@@ -2775,9 +3076,6 @@ l260:
 	FMOVQ 0(R26), F13
 	FMOVQ 0(R24), F14
 	WORD $0x3ce46b0f // ldr q15, [x24, x4]
-	ADD $16, R22, R22
-	ADD $16, R23, R23
-	ADD $16, R24, R24
 	FMOVQ 0(R21), F16
 	WORD $0x4f881200 // fmla v0.4s, v16.4s, v8.s[0]
 	WORD $0x4f891201 // fmla v1.4s, v16.4s, v9.s[0]
@@ -2834,13 +3132,16 @@ l260:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
+	ADD $16, R24, R24
 	SUB $4, R25, R25
 	CMP $3, R25
-	BGT l260
-l259:
+	BGT l288
+l287:
 	CMP $0, R25
-	BLE l261
-l262:
+	BLE l289
+l290:
 	FMOVQ 0(R21), F8
 	FMOVS 0(R22), F9
 	WORD $0x4f891100 // fmla v0.4s, v8.4s, v9.s[0]
@@ -2868,11 +3169,12 @@ l262:
 	ADD R6, R22, R22
 	ADD R6, R23, R23
 	ADD R6, R24, R24
-	SUBS $1, R25, R25
-	BNE l262
-l261:
+	SUB $1, R25, R25
+	CMP $0, R25
+	BGT l290
+l289:
 	CMP $0, R11
-	BLE l263
+	BLE l291
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -2883,63 +3185,65 @@ l261:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l263:
+l291:
 	ADD R20, R12, R21
 	MOVD R20, R22
-	CBNZ R16, l264
+	CBNZ R16, l292
 	FMOVQ F0, 0(R21)
-l265:
+l293:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l267
+	CBNZ R16, l295
 	FMOVQ F1, 0(R21)
-l268:
+l296:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l270
+	CBNZ R16, l298
 	FMOVQ F2, 0(R21)
-l271:
+l299:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l273
+	CBNZ R16, l301
 	FMOVQ F3, 0(R21)
-l274:
+l302:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l276
+	CBNZ R16, l304
 	FMOVQ F4, 0(R21)
-l277:
+l305:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l279
+	CBNZ R16, l307
 	FMOVQ F5, 0(R21)
-l280:
+l308:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l282
+	CBNZ R16, l310
 	FMOVQ F6, 0(R21)
-l283:
+l311:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l285
+	CBNZ R16, l313
 	FMOVQ F7, 0(R21)
-l286:
+l314:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $8, R17, R17
 	CMP $7, R17
-	BGT l255
-l254:
-	CMP $3, R17
-	BLE l288
-l289:
+	BGT l283
+l282:
+	CMP $5, R17
+	BLE l316
+l317:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
 	CMP $0, R2
-	BLE l290
+	BLE l318
 	ADD R20, R2, R21
 	FMOVQ 0(R21), F0
 	ADD R3, R21, R21
@@ -2949,7 +3253,207 @@ l289:
 	ADD R3, R21, R21
 	FMOVQ 0(R21), F3
 	ADD R3, R21, R21
-l290:
+	FMOVQ 0(R21), F4
+	ADD R3, R21, R21
+	FMOVQ 0(R21), F5
+	ADD R3, R21, R21
+l318:
+	MOVD R19, R21
+	MOVD R21, R22
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	MOVD R21, R23
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	ADD R4, R21, R21
+	MOVD R21, R19
+	ADD R13, R5, R21
+	MOVD R10, R24
+	CMP $4, R6
+	BLE l319
+	MOVD R10, R25
+l320:
+	FMOVQ 0(R22), F6
+	FMOVD 16(R22), F7
+	FMOVQ 0(R21), F8
+	WORD $0x4f861100 // fmla v0.4s, v8.4s, v6.s[0]
+	WORD $0x4fa61101 // fmla v1.4s, v8.4s, v6.s[1]
+	WORD $0x4f861902 // fmla v2.4s, v8.4s, v6.s[2]
+	WORD $0x4fa61903 // fmla v3.4s, v8.4s, v6.s[3]
+	WORD $0x4f871104 // fmla v4.4s, v8.4s, v7.s[0]
+	WORD $0x4fa71105 // fmla v5.4s, v8.4s, v7.s[1]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD R6, R22, R22
+	SUBS $1, R25, R25
+	BNE l320
+	MOVD $0, R24
+l319:
+	CMP $3, R24
+	BLE l321
+l322:
+	FMOVQ 0(R22), F6
+	WORD $0x3ce46ac7 // ldr q7, [x22, x4]
+	ADD R4<<1, R22, R25
+	FMOVQ 0(R25), F8
+	FMOVQ 0(R23), F9
+	WORD $0x3ce46aea // ldr q10, [x23, x4]
+	ADD R4<<1, R23, R25
+	FMOVQ 0(R25), F11
+	FMOVQ 0(R21), F12
+	WORD $0x4f861180 // fmla v0.4s, v12.4s, v6.s[0]
+	WORD $0x4f871181 // fmla v1.4s, v12.4s, v7.s[0]
+	WORD $0x4f881182 // fmla v2.4s, v12.4s, v8.s[0]
+	WORD $0x4f891183 // fmla v3.4s, v12.4s, v9.s[0]
+	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
+	WORD $0x4f8b1185 // fmla v5.4s, v12.4s, v11.s[0]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FMOVQ 0(R21), F12
+	WORD $0x4fa61180 // fmla v0.4s, v12.4s, v6.s[1]
+	WORD $0x4fa71181 // fmla v1.4s, v12.4s, v7.s[1]
+	WORD $0x4fa81182 // fmla v2.4s, v12.4s, v8.s[1]
+	WORD $0x4fa91183 // fmla v3.4s, v12.4s, v9.s[1]
+	WORD $0x4faa1184 // fmla v4.4s, v12.4s, v10.s[1]
+	WORD $0x4fab1185 // fmla v5.4s, v12.4s, v11.s[1]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FMOVQ 0(R21), F12
+	WORD $0x4f861980 // fmla v0.4s, v12.4s, v6.s[2]
+	WORD $0x4f871981 // fmla v1.4s, v12.4s, v7.s[2]
+	WORD $0x4f881982 // fmla v2.4s, v12.4s, v8.s[2]
+	WORD $0x4f891983 // fmla v3.4s, v12.4s, v9.s[2]
+	WORD $0x4f8a1984 // fmla v4.4s, v12.4s, v10.s[2]
+	WORD $0x4f8b1985 // fmla v5.4s, v12.4s, v11.s[2]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	FMOVQ 0(R21), F12
+	WORD $0x4fa61980 // fmla v0.4s, v12.4s, v6.s[3]
+	WORD $0x4fa71981 // fmla v1.4s, v12.4s, v7.s[3]
+	WORD $0x4fa81982 // fmla v2.4s, v12.4s, v8.s[3]
+	WORD $0x4fa91983 // fmla v3.4s, v12.4s, v9.s[3]
+	WORD $0x4faa1984 // fmla v4.4s, v12.4s, v10.s[3]
+	WORD $0x4fab1985 // fmla v5.4s, v12.4s, v11.s[3]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
+	SUB $4, R24, R24
+	CMP $3, R24
+	BGT l322
+l321:
+	CMP $0, R24
+	BLE l323
+l324:
+	FMOVQ 0(R21), F6
+	FMOVS 0(R22), F7
+	WORD $0x4f8710c0 // fmla v0.4s, v6.4s, v7.s[0]
+	FMOVS (R22)(R4), F7
+	WORD $0x4f8710c1 // fmla v1.4s, v6.4s, v7.s[0]
+	ADD R4<<1, R22, R25
+	FMOVS 0(R25), F7
+	WORD $0x4f8710c2 // fmla v2.4s, v6.4s, v7.s[0]
+	FMOVS 0(R23), F7
+	WORD $0x4f8710c3 // fmla v3.4s, v6.4s, v7.s[0]
+	FMOVS (R23)(R4), F7
+	WORD $0x4f8710c4 // fmla v4.4s, v6.4s, v7.s[0]
+	ADD R4<<1, R23, R25
+	FMOVS 0(R25), F7
+	WORD $0x4f8710c5 // fmla v5.4s, v6.4s, v7.s[0]
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R0), PLDL2KEEP
+	ADD R8, R14, R14
+	ADD R9, R0, R0
+	ADD R7, R21, R21
+	ADD R6, R22, R22
+	ADD R6, R23, R23
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l324
+l323:
+	CMP $0, R11
+	BLE l325
+	ADD R13, R11, R21
+	FMOVQ 0(R21), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l325:
+	ADD R20, R12, R21
+	MOVD R20, R22
+	CBNZ R16, l326
+	FMOVQ F0, 0(R21)
+l327:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	CBNZ R16, l329
+	FMOVQ F1, 0(R21)
+l330:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	CBNZ R16, l332
+	FMOVQ F2, 0(R21)
+l333:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	CBNZ R16, l335
+	FMOVQ F3, 0(R21)
+l336:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	CBNZ R16, l338
+	FMOVQ F4, 0(R21)
+l339:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	CBNZ R16, l341
+	FMOVQ F5, 0(R21)
+l342:
+	ADD R3, R21, R21
+	ADD R3, R22, R22
+	MOVD R22, R20
+	SUB $6, R17, R17
+	CMP $5, R17
+	BGT l317
+l316:
+	CMP $3, R17
+	BLE l344
+l345:
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	CMP $0, R2
+	BLE l346
+	ADD R20, R2, R21
+	FMOVQ 0(R21), F0
+	ADD R3, R21, R21
+	FMOVQ 0(R21), F1
+	ADD R3, R21, R21
+	FMOVQ 0(R21), F2
+	ADD R3, R21, R21
+	FMOVQ 0(R21), F3
+	ADD R3, R21, R21
+l346:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -2961,11 +3465,10 @@ l290:
 	ADD R13, R5, R21
 	MOVD R10, R24
 	CMP $4, R6
-	BLE l291
-	MOVD R24, R25
-l292:
+	BLE l347
+	MOVD R10, R25
+l348:
 	FMOVQ 0(R22), F4
-	ADD R6, R22, R22
 	FMOVQ 0(R21), F5
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4fa410a1 // fmla v1.4s, v5.4s, v4.s[1]
@@ -2976,20 +3479,19 @@ l292:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R25, R25
-	BNE l292
+	BNE l348
 	MOVD $0, R24
-l291:
+l347:
 	CMP $3, R24
-	BLE l293
-l294:
+	BLE l349
+l350:
 	FMOVQ 0(R22), F4
 	WORD $0x3ce46ac5 // ldr q5, [x22, x4]
 	ADD R4<<1, R22, R25
 	FMOVQ 0(R25), F6
 	FMOVQ 0(R23), F7
-	ADD $16, R22, R22
-	ADD $16, R23, R23
 	FMOVQ 0(R21), F8
 	WORD $0x4f841100 // fmla v0.4s, v8.4s, v4.s[0]
 	WORD $0x4f851101 // fmla v1.4s, v8.4s, v5.s[0]
@@ -3030,13 +3532,15 @@ l294:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
+	ADD $16, R23, R23
 	SUB $4, R24, R24
 	CMP $3, R24
-	BGT l294
-l293:
+	BGT l350
+l349:
 	CMP $0, R24
-	BLE l295
-l296:
+	BLE l351
+l352:
 	FMOVQ 0(R21), F4
 	FMOVS 0(R22), F5
 	WORD $0x4f851080 // fmla v0.4s, v4.4s, v5.s[0]
@@ -3054,58 +3558,59 @@ l296:
 	ADD R7, R21, R21
 	ADD R6, R22, R22
 	ADD R6, R23, R23
-	SUBS $1, R24, R24
-	BNE l296
-l295:
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l352
+l351:
 	CMP $0, R11
-	BLE l297
+	BLE l353
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l297:
+l353:
 	ADD R20, R12, R21
 	MOVD R20, R22
-	CBNZ R16, l298
+	CBNZ R16, l354
 	FMOVQ F0, 0(R21)
-l299:
+l355:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l301
+	CBNZ R16, l357
 	FMOVQ F1, 0(R21)
-l302:
+l358:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l304
+	CBNZ R16, l360
 	FMOVQ F2, 0(R21)
-l305:
+l361:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l307
+	CBNZ R16, l363
 	FMOVQ F3, 0(R21)
-l308:
+l364:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $4, R17, R17
 	CMP $3, R17
-	BGT l289
-l288:
+	BGT l345
+l344:
 	CMP $1, R17
-	BLE l310
-l311:
+	BLE l366
+l367:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	CMP $0, R2
-	BLE l312
+	BLE l368
 	ADD R20, R2, R21
 	FMOVQ 0(R21), F0
 	ADD R3, R21, R21
 	FMOVQ 0(R21), F1
 	ADD R3, R21, R21
-l312:
+l368:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -3114,11 +3619,10 @@ l312:
 	ADD R13, R5, R21
 	MOVD R10, R23
 	CMP $4, R6
-	BLE l313
-	MOVD R23, R24
-l314:
+	BLE l369
+	MOVD R10, R24
+l370:
 	FMOVD 0(R22), F2
-	ADD R6, R22, R22
 	FMOVQ 0(R21), F3
 	WORD $0x4f821060 // fmla v0.4s, v3.4s, v2.s[0]
 	WORD $0x4fa21061 // fmla v1.4s, v3.4s, v2.s[1]
@@ -3127,16 +3631,16 @@ l314:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
-	BNE l314
+	BNE l370
 	MOVD $0, R23
-l313:
+l369:
 	CMP $3, R23
-	BLE l315
-l316:
+	BLE l371
+l372:
 	FMOVQ 0(R22), F2
 	WORD $0x3ce46ac3 // ldr q3, [x22, x4]
-	ADD $16, R22, R22
 	FMOVQ 0(R21), F4
 	WORD $0x4f821080 // fmla v0.4s, v4.4s, v2.s[0]
 	WORD $0x4f831081 // fmla v1.4s, v4.4s, v3.s[0]
@@ -3169,13 +3673,14 @@ l316:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
-	BGT l316
-l315:
+	BGT l372
+l371:
 	CMP $0, R23
-	BLE l317
-l318:
+	BLE l373
+l374:
 	FMOVQ 0(R21), F2
 	FMOVS 0(R22), F3
 	WORD $0x4f831040 // fmla v0.4s, v2.4s, v3.s[0]
@@ -3187,43 +3692,44 @@ l318:
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l318
-l317:
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l374
+l373:
 	CMP $0, R11
-	BLE l319
+	BLE l375
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l319:
+l375:
 	ADD R20, R12, R21
 	MOVD R20, R22
-	CBNZ R16, l320
+	CBNZ R16, l376
 	FMOVQ F0, 0(R21)
-l321:
+l377:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
-	CBNZ R16, l323
+	CBNZ R16, l379
 	FMOVQ F1, 0(R21)
-l324:
+l380:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $2, R17, R17
 	CMP $1, R17
-	BGT l311
-l310:
+	BGT l367
+l366:
 	CMP $0, R17
-	BLE l326
-l327:
+	BLE l382
+l383:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	CMP $0, R2
-	BLE l328
+	BLE l384
 	ADD R20, R2, R21
 	FMOVQ 0(R21), F0
 	ADD R3, R21, R21
-l328:
+l384:
 	MOVD R19, R21
 	MOVD R21, R22
 	ADD R4, R21, R21
@@ -3231,11 +3737,10 @@ l328:
 	ADD R13, R5, R21
 	MOVD R10, R23
 	CMP $4, R6
-	BLE l329
-	MOVD R23, R24
-l330:
+	BLE l385
+	MOVD R10, R24
+l386:
 	FMOVS 0(R22), F1
-	ADD R6, R22, R22
 	FMOVQ 0(R21), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
 	PRFM 0(R14), PLDL2KEEP
@@ -3243,15 +3748,15 @@ l330:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD R6, R22, R22
 	SUBS $1, R24, R24
-	BNE l330
+	BNE l386
 	MOVD $0, R23
-l329:
+l385:
 	CMP $3, R23
-	BLE l331
-l332:
+	BLE l387
+l388:
 	FMOVQ 0(R22), F1
-	ADD $16, R22, R22
 	FMOVQ 0(R21), F2
 	WORD $0x4f811040 // fmla v0.4s, v2.4s, v1.s[0]
 	PRFM 0(R14), PLDL2KEEP
@@ -3280,13 +3785,14 @@ l332:
 	ADD R8, R14, R14
 	ADD R9, R0, R0
 	ADD R7, R21, R21
+	ADD $16, R22, R22
 	SUB $4, R23, R23
 	CMP $3, R23
-	BGT l332
-l331:
+	BGT l388
+l387:
 	CMP $0, R23
-	BLE l333
-l334:
+	BLE l389
+l390:
 	FMOVQ 0(R21), F1
 	FMOVS 0(R22), F2
 	WORD $0x4f821020 // fmla v0.4s, v1.4s, v2.s[0]
@@ -3296,32 +3802,33 @@ l334:
 	ADD R9, R0, R0
 	ADD R7, R21, R21
 	ADD R6, R22, R22
-	SUBS $1, R23, R23
-	BNE l334
-l333:
+	SUB $1, R23, R23
+	CMP $0, R23
+	BGT l390
+l389:
 	CMP $0, R11
-	BLE l335
+	BLE l391
 	ADD R13, R11, R21
 	FMOVQ 0(R21), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l335:
+l391:
 	ADD R20, R12, R21
 	MOVD R20, R22
-	CBNZ R16, l336
+	CBNZ R16, l392
 	FMOVQ F0, 0(R21)
-l337:
+l393:
 	ADD R3, R21, R21
 	ADD R3, R22, R22
 	MOVD R22, R20
 	SUB $1, R17, R17
 	CMP $0, R17
-	BGT l327
-l326:
+	BGT l383
+l382:
 	ADD $16, R13, R13
 	SUB $4, R15, R15
 	CMP $0, R15
-	BGT l253
-l252:
+	BGT l281
+l280:
 	MOVD 32(RSP), R13
 	ADD R13, R1, R1
 	MOVD 48(RSP), R13
@@ -3333,10 +3840,10 @@ l252:
 	ADD R13, R14, R14
 	MOVD R14, 96(RSP)
 	CMP $0, R2
-	BLE l339
+	BLE l395
 	MOVD 80(RSP), R13
 	ADD R13, R2, R2
-l339:
+l395:
 	MOVD 112(RSP), R13
 	SUB $1, R13, R13
 	MOVD R13, 112(RSP)
@@ -3725,186 +4232,306 @@ l220:
 	BEQ l221
 	VST1.P V7.S[2], 4(R23)
 	B l221
-l233:
+l223:
+	ADD $16, R21, R23
+	VST1.P V9.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l224
+	VST1.P V9.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l224
+	VST1.P V9.S[2], 4(R23)
+	B l224
+l226:
+	ADD $16, R21, R23
+	VST1.P V11.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l227
+	VST1.P V11.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l227
+	VST1.P V11.S[2], 4(R23)
+	B l227
+l239:
 	ADD $16, R21, R23
 	VST1.P V1.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l234
+	BEQ l240
 	VST1.P V1.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l234
+	BEQ l240
 	VST1.P V1.S[2], 4(R23)
-	B l234
-l236:
+	B l240
+l242:
 	ADD $16, R21, R23
 	VST1.P V3.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l237
+	BEQ l243
 	VST1.P V3.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l237
+	BEQ l243
 	VST1.P V3.S[2], 4(R23)
-	B l237
-l249:
+	B l243
+l245:
+	ADD $16, R21, R23
+	VST1.P V5.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l246
+	VST1.P V5.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l246
+	VST1.P V5.S[2], 4(R23)
+	B l246
+l248:
+	ADD $16, R21, R23
+	VST1.P V7.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l249
+	VST1.P V7.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l249
+	VST1.P V7.S[2], 4(R23)
+	B l249
+l261:
 	ADD $16, R21, R23
 	VST1.P V1.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l250
+	BEQ l262
 	VST1.P V1.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l250
+	BEQ l262
 	VST1.P V1.S[2], 4(R23)
-	B l250
+	B l262
 l264:
+	ADD $16, R21, R23
+	VST1.P V3.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l265
+	VST1.P V3.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l265
+	VST1.P V3.S[2], 4(R23)
+	B l265
+l277:
+	ADD $16, R21, R23
+	VST1.P V1.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l278
+	VST1.P V1.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l278
+	VST1.P V1.S[2], 4(R23)
+	B l278
+l292:
 	ADD $0, R21, R23
 	VST1.P V0.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l265
+	BEQ l293
 	VST1.P V0.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l265
+	BEQ l293
 	VST1.P V0.S[2], 4(R23)
-	B l265
-l267:
+	B l293
+l295:
 	ADD $0, R21, R23
 	VST1.P V1.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l268
+	BEQ l296
 	VST1.P V1.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l268
+	BEQ l296
 	VST1.P V1.S[2], 4(R23)
-	B l268
-l270:
+	B l296
+l298:
 	ADD $0, R21, R23
 	VST1.P V2.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l271
+	BEQ l299
 	VST1.P V2.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l271
+	BEQ l299
 	VST1.P V2.S[2], 4(R23)
-	B l271
-l273:
-	ADD $0, R21, R23
-	VST1.P V3.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l274
-	VST1.P V3.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l274
-	VST1.P V3.S[2], 4(R23)
-	B l274
-l276:
-	ADD $0, R21, R23
-	VST1.P V4.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l277
-	VST1.P V4.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l277
-	VST1.P V4.S[2], 4(R23)
-	B l277
-l279:
-	ADD $0, R21, R23
-	VST1.P V5.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l280
-	VST1.P V5.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l280
-	VST1.P V5.S[2], 4(R23)
-	B l280
-l282:
-	ADD $0, R21, R23
-	VST1.P V6.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l283
-	VST1.P V6.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l283
-	VST1.P V6.S[2], 4(R23)
-	B l283
-l285:
-	ADD $0, R21, R23
-	VST1.P V7.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l286
-	VST1.P V7.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l286
-	VST1.P V7.S[2], 4(R23)
-	B l286
-l298:
-	ADD $0, R21, R23
-	VST1.P V0.S[0], 4(R23)
-	CMP $1, R16
-	BEQ l299
-	VST1.P V0.S[1], 4(R23)
-	CMP $2, R16
-	BEQ l299
-	VST1.P V0.S[2], 4(R23)
 	B l299
 l301:
 	ADD $0, R21, R23
-	VST1.P V1.S[0], 4(R23)
+	VST1.P V3.S[0], 4(R23)
 	CMP $1, R16
 	BEQ l302
-	VST1.P V1.S[1], 4(R23)
+	VST1.P V3.S[1], 4(R23)
 	CMP $2, R16
 	BEQ l302
-	VST1.P V1.S[2], 4(R23)
+	VST1.P V3.S[2], 4(R23)
 	B l302
 l304:
 	ADD $0, R21, R23
-	VST1.P V2.S[0], 4(R23)
+	VST1.P V4.S[0], 4(R23)
 	CMP $1, R16
 	BEQ l305
-	VST1.P V2.S[1], 4(R23)
+	VST1.P V4.S[1], 4(R23)
 	CMP $2, R16
 	BEQ l305
-	VST1.P V2.S[2], 4(R23)
+	VST1.P V4.S[2], 4(R23)
 	B l305
 l307:
 	ADD $0, R21, R23
-	VST1.P V3.S[0], 4(R23)
+	VST1.P V5.S[0], 4(R23)
 	CMP $1, R16
 	BEQ l308
-	VST1.P V3.S[1], 4(R23)
+	VST1.P V5.S[1], 4(R23)
 	CMP $2, R16
 	BEQ l308
-	VST1.P V3.S[2], 4(R23)
+	VST1.P V5.S[2], 4(R23)
 	B l308
-l320:
+l310:
+	ADD $0, R21, R23
+	VST1.P V6.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l311
+	VST1.P V6.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l311
+	VST1.P V6.S[2], 4(R23)
+	B l311
+l313:
+	ADD $0, R21, R23
+	VST1.P V7.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l314
+	VST1.P V7.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l314
+	VST1.P V7.S[2], 4(R23)
+	B l314
+l326:
 	ADD $0, R21, R23
 	VST1.P V0.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l321
+	BEQ l327
 	VST1.P V0.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l321
+	BEQ l327
 	VST1.P V0.S[2], 4(R23)
-	B l321
-l323:
+	B l327
+l329:
 	ADD $0, R21, R23
 	VST1.P V1.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l324
+	BEQ l330
 	VST1.P V1.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l324
+	BEQ l330
 	VST1.P V1.S[2], 4(R23)
-	B l324
-l336:
+	B l330
+l332:
+	ADD $0, R21, R23
+	VST1.P V2.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l333
+	VST1.P V2.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l333
+	VST1.P V2.S[2], 4(R23)
+	B l333
+l335:
+	ADD $0, R21, R23
+	VST1.P V3.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l336
+	VST1.P V3.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l336
+	VST1.P V3.S[2], 4(R23)
+	B l336
+l338:
+	ADD $0, R21, R23
+	VST1.P V4.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l339
+	VST1.P V4.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l339
+	VST1.P V4.S[2], 4(R23)
+	B l339
+l341:
+	ADD $0, R21, R23
+	VST1.P V5.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l342
+	VST1.P V5.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l342
+	VST1.P V5.S[2], 4(R23)
+	B l342
+l354:
 	ADD $0, R21, R23
 	VST1.P V0.S[0], 4(R23)
 	CMP $1, R16
-	BEQ l337
+	BEQ l355
 	VST1.P V0.S[1], 4(R23)
 	CMP $2, R16
-	BEQ l337
+	BEQ l355
 	VST1.P V0.S[2], 4(R23)
-	B l337
+	B l355
+l357:
+	ADD $0, R21, R23
+	VST1.P V1.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l358
+	VST1.P V1.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l358
+	VST1.P V1.S[2], 4(R23)
+	B l358
+l360:
+	ADD $0, R21, R23
+	VST1.P V2.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l361
+	VST1.P V2.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l361
+	VST1.P V2.S[2], 4(R23)
+	B l361
+l363:
+	ADD $0, R21, R23
+	VST1.P V3.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l364
+	VST1.P V3.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l364
+	VST1.P V3.S[2], 4(R23)
+	B l364
+l376:
+	ADD $0, R21, R23
+	VST1.P V0.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l377
+	VST1.P V0.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l377
+	VST1.P V0.S[2], 4(R23)
+	B l377
+l379:
+	ADD $0, R21, R23
+	VST1.P V1.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l380
+	VST1.P V1.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l380
+	VST1.P V1.S[2], 4(R23)
+	B l380
+l392:
+	ADD $0, R21, R23
+	VST1.P V0.S[0], 4(R23)
+	CMP $1, R16
+	BEQ l393
+	VST1.P V0.S[1], 4(R23)
+	CMP $2, R16
+	BEQ l393
+	VST1.P V0.S[2], 4(R23)
+	B l393
 
 // Vectors have 8 lanes.
 TEXT ·neonTranspose(SB), $0-56
@@ -5172,10 +5799,10 @@ l51:
 // Vectors have 16 lanes.
 TEXT ·neonSums(SB), $0-40
 	MOVD p_Cols+8(FP), R0
-	MOVD p_X+16(FP), R1
-	MOVD p_Rows+0(FP), R2
-	MOVD p_XRow+32(FP), R3
-	LSL $2, R3, R3
+	MOVD p_XRow+32(FP), R1
+	LSL $2, R1, R1
+	MOVD p_X+16(FP), R2
+	MOVD p_Rows+0(FP), R3
 	MOVD p_Sums+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -5187,18 +5814,22 @@ l2:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	ADD R5, R1, R7
-	MOVD R2, R8
-l3:
+	ADD R5, R2, R7
+	MOVD R3, R8
+	CMP $0, R8
+	BLE l3
+l4:
 	FLDPQ 0(R7), (F4, F5)
 	FLDPQ 32(R7), (F6, F7)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	ADD R3, R7, R7
-	SUBS $1, R8, R8
-	BNE l3
+	ADD R1, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BGT l4
+l3:
 	ADD R5, R4, R7
 	FLDPQ 0(R7), (F4, F5)
 	FLDPQ 32(R7), (F6, F7)
@@ -5206,79 +5837,79 @@ l3:
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	CBNZ R6, l4
+	CBNZ R6, l5
 	ADD R5, R4, R6
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
-l5:
+l6:
 	ADD $64, R5, R5
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
+l5:
 	ADD R5, R4, R7
 	ADD $0, R7, R7
 	CMP $4, R6
-	BGE l6
+	BGE l7
 	VST1.P V0.S[0], 4(R7)
 	CMP $1, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V0.S[1], 4(R7)
 	CMP $2, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V0.S[2], 4(R7)
-	B l5
-l6:
+	B l6
+l7:
 	FMOVQ.P F0, 16(R7)
 	CMP $4, R6
-	BEQ l5
+	BEQ l6
 	CMP $8, R6
-	BGE l7
+	BGE l8
 	VST1.P V1.S[0], 4(R7)
 	CMP $5, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[1], 4(R7)
 	CMP $6, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[2], 4(R7)
-	B l5
-l7:
+	B l6
+l8:
 	FMOVQ.P F1, 16(R7)
 	CMP $8, R6
-	BEQ l5
+	BEQ l6
 	CMP $12, R6
-	BGE l8
+	BGE l9
 	VST1.P V2.S[0], 4(R7)
 	CMP $9, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V2.S[1], 4(R7)
 	CMP $10, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V2.S[2], 4(R7)
-	B l5
-l8:
+	B l6
+l9:
 	FMOVQ.P F2, 16(R7)
 	CMP $12, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[0], 4(R7)
 	CMP $13, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[1], 4(R7)
 	CMP $14, R6
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[2], 4(R7)
-	B l5
+	B l6
 
 // Vectors have 16 lanes.
 TEXT ·neonMoments(SB), $0-56
 	MOVD p_Cols+8(FP), R0
 	MOVD p_Center+24(FP), R1
-	MOVD p_X+16(FP), R2
-	MOVD p_Rows+0(FP), R3
-	MOVD p_XRow+48(FP), R4
-	LSL $2, R4, R4
+	MOVD p_XRow+48(FP), R2
+	LSL $2, R2, R2
+	MOVD p_X+16(FP), R3
+	MOVD p_Rows+0(FP), R4
 	MOVD p_Sums+32(FP), R5
 	MOVD p_Squares+40(FP), R6
 	MOVD $0, R7
@@ -5298,9 +5929,11 @@ l2:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	ADD R7, R2, R9
-	MOVD R3, R10
-l3:
+	ADD R7, R3, R9
+	MOVD R4, R10
+	CMP $0, R10
+	BLE l3
+l4:
 	FLDPQ 0(R9), (F12, F13)
 	FLDPQ 32(R9), (F14, F15)
 	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
@@ -5311,13 +5944,19 @@ l3:
 	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
 	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	VFMLA V12.S4, V12.S4, V8.S4
-	VFMLA V13.S4, V13.S4, V9.S4
-	VFMLA V14.S4, V14.S4, V10.S4
-	VFMLA V15.S4, V15.S4, V11.S4
-	ADD R4, R9, R9
-	SUBS $1, R10, R10
-	BNE l3
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x6e2eddce // fmul v14.4s, v14.4s, v14.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	ADD R2, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BGT l4
+l3:
 	ADD R7, R5, R9
 	FLDPQ 0(R9), (F0, F1)
 	FLDPQ 32(R9), (F2, F3)
@@ -5325,11 +5964,11 @@ l3:
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
-	CBNZ R8, l4
+	CBNZ R8, l5
 	ADD R7, R5, R9
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
-l5:
+l6:
 	ADD R7, R6, R9
 	FLDPQ 0(R9), (F0, F1)
 	FLDPQ 32(R9), (F2, F3)
@@ -5337,140 +5976,140 @@ l5:
 	WORD $0x4e21d521 // fadd v1.4s, v9.4s, v1.4s
 	WORD $0x4e22d542 // fadd v2.4s, v10.4s, v2.4s
 	WORD $0x4e23d563 // fadd v3.4s, v11.4s, v3.4s
-	CBNZ R8, l10
+	CBNZ R8, l11
 	ADD R7, R6, R8
 	FSTPQ (F0, F1), 0(R8)
 	FSTPQ (F2, F3), 32(R8)
-l11:
+l12:
 	ADD $64, R7, R7
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
+l5:
 	ADD R7, R5, R9
 	ADD $0, R9, R9
 	CMP $4, R8
-	BGE l6
+	BGE l7
 	VST1.P V0.S[0], 4(R9)
 	CMP $1, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V0.S[1], 4(R9)
 	CMP $2, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V0.S[2], 4(R9)
-	B l5
-l6:
+	B l6
+l7:
 	FMOVQ.P F0, 16(R9)
 	CMP $4, R8
-	BEQ l5
+	BEQ l6
 	CMP $8, R8
-	BGE l7
+	BGE l8
 	VST1.P V1.S[0], 4(R9)
 	CMP $5, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[1], 4(R9)
 	CMP $6, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[2], 4(R9)
-	B l5
-l7:
+	B l6
+l8:
 	FMOVQ.P F1, 16(R9)
 	CMP $8, R8
-	BEQ l5
+	BEQ l6
 	CMP $12, R8
-	BGE l8
+	BGE l9
 	VST1.P V2.S[0], 4(R9)
 	CMP $9, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V2.S[1], 4(R9)
 	CMP $10, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V2.S[2], 4(R9)
-	B l5
-l8:
+	B l6
+l9:
 	FMOVQ.P F2, 16(R9)
 	CMP $12, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[0], 4(R9)
 	CMP $13, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[1], 4(R9)
 	CMP $14, R8
-	BEQ l5
+	BEQ l6
 	VST1.P V3.S[2], 4(R9)
-	B l5
-l10:
+	B l6
+l11:
 	ADD R7, R6, R9
 	ADD $0, R9, R9
 	CMP $4, R8
-	BGE l12
+	BGE l13
 	VST1.P V0.S[0], 4(R9)
 	CMP $1, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V0.S[1], 4(R9)
 	CMP $2, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V0.S[2], 4(R9)
-	B l11
-l12:
+	B l12
+l13:
 	FMOVQ.P F0, 16(R9)
 	CMP $4, R8
-	BEQ l11
+	BEQ l12
 	CMP $8, R8
-	BGE l13
+	BGE l14
 	VST1.P V1.S[0], 4(R9)
 	CMP $5, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V1.S[1], 4(R9)
 	CMP $6, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V1.S[2], 4(R9)
-	B l11
-l13:
+	B l12
+l14:
 	FMOVQ.P F1, 16(R9)
 	CMP $8, R8
-	BEQ l11
+	BEQ l12
 	CMP $12, R8
-	BGE l14
+	BGE l15
 	VST1.P V2.S[0], 4(R9)
 	CMP $9, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V2.S[1], 4(R9)
 	CMP $10, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V2.S[2], 4(R9)
-	B l11
-l14:
+	B l12
+l15:
 	FMOVQ.P F2, 16(R9)
 	CMP $12, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[0], 4(R9)
 	CMP $13, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[1], 4(R9)
 	CMP $14, R8
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[2], 4(R9)
-	B l11
+	B l12
 
 // Vectors have 16 lanes.
 TEXT ·neonScale(SB), $0-80
 	MOVD p_Cols+8(FP), R0
 	MOVD p_A+32(FP), R1
 	MOVD p_B+40(FP), R2
-	MOVD p_X+16(FP), R3
-	MOVD p_Y+24(FP), R4
-	MOVD p_Rows+0(FP), R5
-	MOVD p_XAhead+64(FP), R6
+	MOVD p_XRow+48(FP), R3
+	LSL $2, R3, R3
+	MOVD p_X+16(FP), R4
+	MOVD p_XAhead+64(FP), R5
+	LSL $2, R5, R5
+	MOVD p_YRow+56(FP), R6
 	LSL $2, R6, R6
-	MOVD p_YAhead+72(FP), R7
-	LSL $2, R7, R7
-	MOVD p_XRow+48(FP), R8
+	MOVD p_Y+24(FP), R7
+	MOVD p_YAhead+72(FP), R8
 	LSL $2, R8, R8
-	MOVD p_YRow+56(FP), R9
-	LSL $2, R9, R9
+	MOVD p_Rows+0(FP), R9
 	MOVD $0, R10
 	CMP $0, R0
 	BLE l1
@@ -5483,12 +6122,16 @@ l2:
 	ADD R10, R2, R12
 	FLDPQ 0(R12), (F4, F5)
 	FLDPQ 32(R12), (F6, F7)
-	ADD R10, R3, R12
-	ADD R10, R4, R13
-	MOVD R5, R14
-l3:
-	WORD $0xf8ac68c2 // prfm pldl2keep, [x6, x12]
-	WORD $0xf8ad68e2 // prfm pldl2keep, [x7, x13]
+	ADD R10, R4, R12
+	ADD R5, R12, R13
+	ADD R10, R7, R14
+	ADD R8, R14, R15
+	MOVD R9, R16
+	CMP $0, R16
+	BLE l3
+l4:
+	PRFM 0(R13), PLDL2KEEP
+	PRFM 0(R15), PLDL2KEEP
 	FLDPQ 0(R12), (F8, F9)
 	FLDPQ 32(R12), (F10, F11)
 	VMOV V4.B16, V12.B16
@@ -5499,95 +6142,99 @@ l3:
 	VFMLA V2.S4, V10.S4, V9.S4
 	VMOV V7.B16, V10.B16
 	VFMLA V3.S4, V11.S4, V10.S4
-	CBNZ R11, l4
-	FSTPQ (F12, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-l5:
-	ADD R8, R12, R12
-	ADD R9, R13, R13
-	SUBS $1, R14, R14
-	BNE l3
+	CBNZ R11, l5
+	FSTPQ (F12, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+l6:
+	ADD R3, R12, R12
+	ADD R6, R14, R14
+	ADD R3, R13, R13
+	ADD R6, R15, R15
+	SUB $1, R16, R16
+	CMP $0, R16
+	BGT l4
+l3:
 	ADD $64, R10, R10
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
-	ADD $0, R13, R15
+l5:
+	ADD $0, R14, R17
 	CMP $4, R11
-	BGE l6
-	VST1.P V12.S[0], 4(R15)
-	CMP $1, R11
-	BEQ l5
-	VST1.P V12.S[1], 4(R15)
-	CMP $2, R11
-	BEQ l5
-	VST1.P V12.S[2], 4(R15)
-	B l5
-l6:
-	FMOVQ.P F12, 16(R15)
-	CMP $4, R11
-	BEQ l5
-	CMP $8, R11
 	BGE l7
-	VST1.P V8.S[0], 4(R15)
-	CMP $5, R11
-	BEQ l5
-	VST1.P V8.S[1], 4(R15)
-	CMP $6, R11
-	BEQ l5
-	VST1.P V8.S[2], 4(R15)
-	B l5
+	VST1.P V12.S[0], 4(R17)
+	CMP $1, R11
+	BEQ l6
+	VST1.P V12.S[1], 4(R17)
+	CMP $2, R11
+	BEQ l6
+	VST1.P V12.S[2], 4(R17)
+	B l6
 l7:
-	FMOVQ.P F8, 16(R15)
+	FMOVQ.P F12, 16(R17)
+	CMP $4, R11
+	BEQ l6
 	CMP $8, R11
-	BEQ l5
-	CMP $12, R11
 	BGE l8
-	VST1.P V9.S[0], 4(R15)
-	CMP $9, R11
-	BEQ l5
-	VST1.P V9.S[1], 4(R15)
-	CMP $10, R11
-	BEQ l5
-	VST1.P V9.S[2], 4(R15)
-	B l5
+	VST1.P V8.S[0], 4(R17)
+	CMP $5, R11
+	BEQ l6
+	VST1.P V8.S[1], 4(R17)
+	CMP $6, R11
+	BEQ l6
+	VST1.P V8.S[2], 4(R17)
+	B l6
 l8:
-	FMOVQ.P F9, 16(R15)
+	FMOVQ.P F8, 16(R17)
+	CMP $8, R11
+	BEQ l6
 	CMP $12, R11
-	BEQ l5
-	VST1.P V10.S[0], 4(R15)
+	BGE l9
+	VST1.P V9.S[0], 4(R17)
+	CMP $9, R11
+	BEQ l6
+	VST1.P V9.S[1], 4(R17)
+	CMP $10, R11
+	BEQ l6
+	VST1.P V9.S[2], 4(R17)
+	B l6
+l9:
+	FMOVQ.P F9, 16(R17)
+	CMP $12, R11
+	BEQ l6
+	VST1.P V10.S[0], 4(R17)
 	CMP $13, R11
-	BEQ l5
-	VST1.P V10.S[1], 4(R15)
+	BEQ l6
+	VST1.P V10.S[1], 4(R17)
 	CMP $14, R11
-	BEQ l5
-	VST1.P V10.S[2], 4(R15)
-	B l5
+	BEQ l6
+	VST1.P V10.S[2], 4(R17)
+	B l6
 
 // Vectors have 16 lanes.
 TEXT ·neonScaleSiLU(SB), $0-80
 	MOVD p_Cols+8(FP), R0
 	MOVD p_A+32(FP), R1
 	MOVD p_B+40(FP), R2
-	MOVD p_X+16(FP), R3
-	MOVD p_Y+24(FP), R4
-	MOVD p_Rows+0(FP), R5
-	MOVD p_XAhead+64(FP), R6
+	MOVD p_XRow+48(FP), R3
+	LSL $2, R3, R3
+	MOVD p_X+16(FP), R4
+	MOVD p_XAhead+64(FP), R5
+	LSL $2, R5, R5
+	MOVD p_YRow+56(FP), R6
 	LSL $2, R6, R6
-	MOVD p_YAhead+72(FP), R7
-	LSL $2, R7, R7
-	MOVD $constants<>(SB), R8
-	FMOVQ 0(R8), F0
-	FMOVQ 16(R8), F1
-	FMOVQ 32(R8), F2
-	FMOVQ 48(R8), F3
-	FMOVQ 144(R8), F4
-	MOVD p_XRow+48(FP), R9
-	LSL $2, R9, R9
-	MOVD p_YRow+56(FP), R10
-	LSL $2, R10, R10
+	MOVD p_Y+24(FP), R7
+	MOVD p_YAhead+72(FP), R8
+	LSL $2, R8, R8
+	MOVD p_Rows+0(FP), R9
+	MOVD $constants<>(SB), R10
+	FMOVQ 0(R10), F0
+	FMOVQ 16(R10), F1
+	FMOVQ 32(R10), F2
+	FMOVQ 48(R10), F3
+	FMOVQ 128(R10), F4
 	MOVD $0, R11
 	CMP $0, R0
 	BLE l1
@@ -5600,12 +6247,16 @@ l2:
 	ADD R11, R2, R13
 	FLDPQ 0(R13), (F9, F10)
 	FLDPQ 32(R13), (F11, F12)
-	ADD R11, R3, R13
-	ADD R11, R4, R14
-	MOVD R5, R15
-l3:
-	WORD $0xf8ad68c2 // prfm pldl2keep, [x6, x13]
-	WORD $0xf8ae68e2 // prfm pldl2keep, [x7, x14]
+	ADD R11, R4, R13
+	ADD R5, R13, R14
+	ADD R11, R7, R15
+	ADD R8, R15, R16
+	MOVD R9, R17
+	CMP $0, R17
+	BLE l3
+l4:
+	PRFM 0(R14), PLDL2KEEP
+	PRFM 0(R16), PLDL2KEEP
 	FLDPQ 0(R13), (F13, F14)
 	FLDPQ 32(R13), (F15, F16)
 	VMOV V9.B16, V17.B16
@@ -5636,63 +6287,55 @@ l3:
 	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
 	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
 	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
-	FMOVQ 64(R8), F25
+	FMOVQ 64(R10), F25
 	VFMLA V16.S4, V3.S4, V25.S4
-	FMOVQ 64(R8), F26
+	FMOVQ 64(R10), F26
 	VFMLA V18.S4, V3.S4, V26.S4
-	FMOVQ 64(R8), F27
+	FMOVQ 64(R10), F27
 	VFMLA V19.S4, V3.S4, V27.S4
-	FMOVQ 64(R8), F28
+	FMOVQ 64(R10), F28
 	VFMLA V20.S4, V3.S4, V28.S4
-	FMOVQ 80(R8), F29
+	FMOVQ 80(R10), F29
 	VFMLA V16.S4, V25.S4, V29.S4
-	FMOVQ 80(R8), F25
+	FMOVQ 80(R10), F25
 	VFMLA V18.S4, V26.S4, V25.S4
-	FMOVQ 80(R8), F26
+	FMOVQ 80(R10), F26
 	VFMLA V19.S4, V27.S4, V26.S4
-	FMOVQ 80(R8), F27
+	FMOVQ 80(R10), F27
 	VFMLA V20.S4, V28.S4, V27.S4
-	FMOVQ 96(R8), F28
+	FMOVQ 96(R10), F28
 	VFMLA V16.S4, V29.S4, V28.S4
-	FMOVQ 96(R8), F29
+	FMOVQ 96(R10), F29
 	VFMLA V18.S4, V25.S4, V29.S4
-	FMOVQ 96(R8), F25
+	FMOVQ 96(R10), F25
 	VFMLA V19.S4, V26.S4, V25.S4
-	FMOVQ 96(R8), F26
+	FMOVQ 96(R10), F26
 	VFMLA V20.S4, V27.S4, V26.S4
-	FMOVQ 112(R8), F27
+	FMOVQ 112(R10), F27
 	VFMLA V16.S4, V28.S4, V27.S4
-	FMOVQ 112(R8), F28
+	FMOVQ 112(R10), F28
 	VFMLA V18.S4, V29.S4, V28.S4
-	FMOVQ 112(R8), F29
+	FMOVQ 112(R10), F29
 	VFMLA V19.S4, V25.S4, V29.S4
-	FMOVQ 112(R8), F25
+	FMOVQ 112(R10), F25
 	VFMLA V20.S4, V26.S4, V25.S4
-	FMOVQ 128(R8), F26
+	FMOVQ 128(R10), F26
 	VFMLA V16.S4, V27.S4, V26.S4
-	FMOVQ 128(R8), F27
-	VFMLA V18.S4, V28.S4, V27.S4
-	FMOVQ 128(R8), F28
-	VFMLA V19.S4, V29.S4, V28.S4
-	FMOVQ 128(R8), F29
-	VFMLA V20.S4, V25.S4, V29.S4
-	FMOVQ 144(R8), F25
-	VFMLA V16.S4, V26.S4, V25.S4
-	FMOVQ 144(R8), F16
-	VFMLA V18.S4, V27.S4, V16.S4
-	FMOVQ 144(R8), F18
-	VFMLA V19.S4, V28.S4, V18.S4
-	FMOVQ 144(R8), F19
-	VFMLA V20.S4, V29.S4, V19.S4
+	FMOVQ 128(R10), F16
+	VFMLA V18.S4, V28.S4, V16.S4
+	FMOVQ 128(R10), F18
+	VFMLA V19.S4, V29.S4, V18.S4
+	FMOVQ 128(R10), F19
+	VFMLA V20.S4, V25.S4, V19.S4
 	WORD $0x4f29feb4 // fcvtzs v20.4s, v21.4s, #23
 	WORD $0x4f29fed5 // fcvtzs v21.4s, v22.4s, #23
 	WORD $0x4f29fef6 // fcvtzs v22.4s, v23.4s, #23
 	WORD $0x4f29ff17 // fcvtzs v23.4s, v24.4s, #23
-	WORD $0x4eb48739 // add v25.4s, v25.4s, v20.4s
+	WORD $0x4eb4875a // add v26.4s, v26.4s, v20.4s
 	WORD $0x4eb58610 // add v16.4s, v16.4s, v21.4s
 	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4e24d734 // fadd v20.4s, v25.4s, v4.4s
+	WORD $0x4e24d754 // fadd v20.4s, v26.4s, v4.4s
 	WORD $0x4e24d610 // fadd v16.4s, v16.4s, v4.4s
 	WORD $0x4e24d652 // fadd v18.4s, v18.4s, v4.4s
 	WORD $0x4e24d673 // fadd v19.4s, v19.4s, v4.4s
@@ -5700,91 +6343,95 @@ l3:
 	WORD $0x6e30fdad // fdiv v13.4s, v13.4s, v16.4s
 	WORD $0x6e32fdce // fdiv v14.4s, v14.4s, v18.4s
 	WORD $0x6e33fdef // fdiv v15.4s, v15.4s, v19.4s
-	CBNZ R12, l4
-	FSTPQ (F17, F13), 0(R14)
-	FSTPQ (F14, F15), 32(R14)
-l5:
-	ADD R9, R13, R13
-	ADD R10, R14, R14
-	SUBS $1, R15, R15
-	BNE l3
+	CBNZ R12, l5
+	FSTPQ (F17, F13), 0(R15)
+	FSTPQ (F14, F15), 32(R15)
+l6:
+	ADD R3, R13, R13
+	ADD R6, R15, R15
+	ADD R3, R14, R14
+	ADD R6, R16, R16
+	SUB $1, R17, R17
+	CMP $0, R17
+	BGT l4
+l3:
 	ADD $64, R11, R11
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
-	ADD $0, R14, R16
+l5:
+	ADD $0, R15, R19
 	CMP $4, R12
-	BGE l6
-	VST1.P V17.S[0], 4(R16)
-	CMP $1, R12
-	BEQ l5
-	VST1.P V17.S[1], 4(R16)
-	CMP $2, R12
-	BEQ l5
-	VST1.P V17.S[2], 4(R16)
-	B l5
-l6:
-	FMOVQ.P F17, 16(R16)
-	CMP $4, R12
-	BEQ l5
-	CMP $8, R12
 	BGE l7
-	VST1.P V13.S[0], 4(R16)
-	CMP $5, R12
-	BEQ l5
-	VST1.P V13.S[1], 4(R16)
-	CMP $6, R12
-	BEQ l5
-	VST1.P V13.S[2], 4(R16)
-	B l5
+	VST1.P V17.S[0], 4(R19)
+	CMP $1, R12
+	BEQ l6
+	VST1.P V17.S[1], 4(R19)
+	CMP $2, R12
+	BEQ l6
+	VST1.P V17.S[2], 4(R19)
+	B l6
 l7:
-	FMOVQ.P F13, 16(R16)
+	FMOVQ.P F17, 16(R19)
+	CMP $4, R12
+	BEQ l6
 	CMP $8, R12
-	BEQ l5
-	CMP $12, R12
 	BGE l8
-	VST1.P V14.S[0], 4(R16)
-	CMP $9, R12
-	BEQ l5
-	VST1.P V14.S[1], 4(R16)
-	CMP $10, R12
-	BEQ l5
-	VST1.P V14.S[2], 4(R16)
-	B l5
+	VST1.P V13.S[0], 4(R19)
+	CMP $5, R12
+	BEQ l6
+	VST1.P V13.S[1], 4(R19)
+	CMP $6, R12
+	BEQ l6
+	VST1.P V13.S[2], 4(R19)
+	B l6
 l8:
-	FMOVQ.P F14, 16(R16)
+	FMOVQ.P F13, 16(R19)
+	CMP $8, R12
+	BEQ l6
 	CMP $12, R12
-	BEQ l5
-	VST1.P V15.S[0], 4(R16)
+	BGE l9
+	VST1.P V14.S[0], 4(R19)
+	CMP $9, R12
+	BEQ l6
+	VST1.P V14.S[1], 4(R19)
+	CMP $10, R12
+	BEQ l6
+	VST1.P V14.S[2], 4(R19)
+	B l6
+l9:
+	FMOVQ.P F14, 16(R19)
+	CMP $12, R12
+	BEQ l6
+	VST1.P V15.S[0], 4(R19)
 	CMP $13, R12
-	BEQ l5
-	VST1.P V15.S[1], 4(R16)
+	BEQ l6
+	VST1.P V15.S[1], 4(R19)
 	CMP $14, R12
-	BEQ l5
-	VST1.P V15.S[2], 4(R16)
-	B l5
+	BEQ l6
+	VST1.P V15.S[2], 4(R19)
+	B l6
 
 // Vectors have 16 lanes.
 TEXT ·neonScaleGrad(SB), $0-120
 	MOVD p_Cols+8(FP), R0
 	MOVD p_Center+56(FP), R1
-	MOVD p_X+16(FP), R2
-	MOVD p_Dy+24(FP), R3
-	MOVD p_Dz+32(FP), R4
-	MOVD p_Rows+0(FP), R5
-	MOVD p_XAhead+104(FP), R6
-	LSL $2, R6, R6
+	MOVD p_XRow+80(FP), R2
+	LSL $2, R2, R2
+	MOVD p_X+16(FP), R3
+	MOVD p_XAhead+104(FP), R4
+	LSL $2, R4, R4
+	MOVD p_DyRow+88(FP), R5
+	LSL $2, R5, R5
+	MOVD p_Dy+24(FP), R6
 	MOVD p_DyAhead+112(FP), R7
 	LSL $2, R7, R7
-	MOVD p_XRow+80(FP), R8
+	MOVD p_DzRow+96(FP), R8
 	LSL $2, R8, R8
-	MOVD p_DyRow+88(FP), R9
-	LSL $2, R9, R9
-	MOVD p_DzRow+96(FP), R10
-	LSL $2, R10, R10
+	MOVD p_Dz+32(FP), R9
+	MOVD p_Rows+0(FP), R10
 	MOVD p_Sums+64(FP), R11
 	MOVD p_Products+72(FP), R12
 	MOVD $0, R13
@@ -5804,38 +6451,46 @@ l2:
 	WORD $0x6f00e409 // movi v9.2d, #0
 	WORD $0x6f00e40a // movi v10.2d, #0
 	WORD $0x6f00e40b // movi v11.2d, #0
-	ADD R13, R2, R15
-	ADD R13, R3, R16
-	ADD R13, R4, R17
-	MOVD R5, R19
+	ADD R13, R3, R15
+	ADD R4, R15, R16
+	ADD R13, R6, R17
+	ADD R7, R17, R19
+	ADD R13, R9, R20
+	MOVD R10, R21
+	CMP $0, R21
+	BLE l3
+l4:
+	PRFM 0(R16), PLDL2KEEP
+	PRFM 0(R19), PLDL2KEEP
+	FLDPQ 0(R17), (F12, F13)
+	FLDPQ 32(R17), (F14, F15)
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
+	FLDPQ 0(R15), (F16, F17)
+	FLDPQ 32(R15), (F18, F19)
+	WORD $0x4ea0d610 // fsub v16.4s, v16.4s, v0.4s
+	WORD $0x4ea1d631 // fsub v17.4s, v17.4s, v1.4s
+	WORD $0x4ea2d652 // fsub v18.4s, v18.4s, v2.4s
+	WORD $0x4ea3d673 // fsub v19.4s, v19.4s, v3.4s
+	VFMLA V16.S4, V12.S4, V8.S4
+	VFMLA V17.S4, V13.S4, V9.S4
+	VFMLA V18.S4, V14.S4, V10.S4
+	VFMLA V19.S4, V15.S4, V11.S4
+	CBNZ R14, l5
+	FSTPQ (F12, F13), 0(R20)
+	FSTPQ (F14, F15), 32(R20)
+l6:
+	ADD R2, R15, R15
+	ADD R5, R17, R17
+	ADD R8, R20, R20
+	ADD R2, R16, R16
+	ADD R5, R19, R19
+	SUB $1, R21, R21
+	CMP $0, R21
+	BGT l4
 l3:
-	WORD $0xf8af68c2 // prfm pldl2keep, [x6, x15]
-	WORD $0xf8b068e2 // prfm pldl2keep, [x7, x16]
-	FLDPQ 0(R15), (F12, F13)
-	FLDPQ 32(R15), (F14, F15)
-	FLDPQ 0(R16), (F16, F17)
-	FLDPQ 32(R16), (F18, F19)
-	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
-	WORD $0x4ea1d5ad // fsub v13.4s, v13.4s, v1.4s
-	WORD $0x4ea2d5ce // fsub v14.4s, v14.4s, v2.4s
-	WORD $0x4ea3d5ef // fsub v15.4s, v15.4s, v3.4s
-	CBNZ R14, l4
-	FSTPQ (F16, F17), 0(R17)
-	FSTPQ (F18, F19), 32(R17)
-l5:
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
-	WORD $0x4e33d4e7 // fadd v7.4s, v7.4s, v19.4s
-	VFMLA V12.S4, V16.S4, V8.S4
-	VFMLA V13.S4, V17.S4, V9.S4
-	VFMLA V14.S4, V18.S4, V10.S4
-	VFMLA V15.S4, V19.S4, V11.S4
-	ADD R8, R15, R15
-	ADD R9, R16, R16
-	ADD R10, R17, R17
-	SUBS $1, R19, R19
-	BNE l3
 	ADD R13, R11, R15
 	FLDPQ 0(R15), (F0, F1)
 	FLDPQ 32(R15), (F2, F3)
@@ -5843,11 +6498,11 @@ l5:
 	WORD $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
 	WORD $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
 	WORD $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
-	CBNZ R14, l10
+	CBNZ R14, l11
 	ADD R13, R11, R15
 	FSTPQ (F0, F1), 0(R15)
 	FSTPQ (F2, F3), 32(R15)
-l11:
+l12:
 	ADD R13, R12, R15
 	FLDPQ 0(R15), (F0, F1)
 	FLDPQ 32(R15), (F2, F3)
@@ -5855,175 +6510,175 @@ l11:
 	WORD $0x4e21d521 // fadd v1.4s, v9.4s, v1.4s
 	WORD $0x4e22d542 // fadd v2.4s, v10.4s, v2.4s
 	WORD $0x4e23d563 // fadd v3.4s, v11.4s, v3.4s
-	CBNZ R14, l16
+	CBNZ R14, l17
 	ADD R13, R12, R14
 	FSTPQ (F0, F1), 0(R14)
 	FSTPQ (F2, F3), 32(R14)
-l17:
+l18:
 	ADD $64, R13, R13
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
-	ADD $0, R17, R20
+l5:
+	ADD $0, R20, R22
 	CMP $4, R14
-	BGE l6
-	VST1.P V16.S[0], 4(R20)
-	CMP $1, R14
-	BEQ l5
-	VST1.P V16.S[1], 4(R20)
-	CMP $2, R14
-	BEQ l5
-	VST1.P V16.S[2], 4(R20)
-	B l5
-l6:
-	FMOVQ.P F16, 16(R20)
-	CMP $4, R14
-	BEQ l5
-	CMP $8, R14
 	BGE l7
-	VST1.P V17.S[0], 4(R20)
-	CMP $5, R14
-	BEQ l5
-	VST1.P V17.S[1], 4(R20)
-	CMP $6, R14
-	BEQ l5
-	VST1.P V17.S[2], 4(R20)
-	B l5
+	VST1.P V12.S[0], 4(R22)
+	CMP $1, R14
+	BEQ l6
+	VST1.P V12.S[1], 4(R22)
+	CMP $2, R14
+	BEQ l6
+	VST1.P V12.S[2], 4(R22)
+	B l6
 l7:
-	FMOVQ.P F17, 16(R20)
+	FMOVQ.P F12, 16(R22)
+	CMP $4, R14
+	BEQ l6
 	CMP $8, R14
-	BEQ l5
-	CMP $12, R14
 	BGE l8
-	VST1.P V18.S[0], 4(R20)
-	CMP $9, R14
-	BEQ l5
-	VST1.P V18.S[1], 4(R20)
-	CMP $10, R14
-	BEQ l5
-	VST1.P V18.S[2], 4(R20)
-	B l5
+	VST1.P V13.S[0], 4(R22)
+	CMP $5, R14
+	BEQ l6
+	VST1.P V13.S[1], 4(R22)
+	CMP $6, R14
+	BEQ l6
+	VST1.P V13.S[2], 4(R22)
+	B l6
 l8:
-	FMOVQ.P F18, 16(R20)
+	FMOVQ.P F13, 16(R22)
+	CMP $8, R14
+	BEQ l6
 	CMP $12, R14
-	BEQ l5
-	VST1.P V19.S[0], 4(R20)
+	BGE l9
+	VST1.P V14.S[0], 4(R22)
+	CMP $9, R14
+	BEQ l6
+	VST1.P V14.S[1], 4(R22)
+	CMP $10, R14
+	BEQ l6
+	VST1.P V14.S[2], 4(R22)
+	B l6
+l9:
+	FMOVQ.P F14, 16(R22)
+	CMP $12, R14
+	BEQ l6
+	VST1.P V15.S[0], 4(R22)
 	CMP $13, R14
-	BEQ l5
-	VST1.P V19.S[1], 4(R20)
+	BEQ l6
+	VST1.P V15.S[1], 4(R22)
 	CMP $14, R14
-	BEQ l5
-	VST1.P V19.S[2], 4(R20)
-	B l5
-l10:
+	BEQ l6
+	VST1.P V15.S[2], 4(R22)
+	B l6
+l11:
 	ADD R13, R11, R15
 	ADD $0, R15, R15
 	CMP $4, R14
-	BGE l12
+	BGE l13
 	VST1.P V0.S[0], 4(R15)
 	CMP $1, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V0.S[1], 4(R15)
 	CMP $2, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V0.S[2], 4(R15)
-	B l11
-l12:
+	B l12
+l13:
 	FMOVQ.P F0, 16(R15)
 	CMP $4, R14
-	BEQ l11
+	BEQ l12
 	CMP $8, R14
-	BGE l13
+	BGE l14
 	VST1.P V1.S[0], 4(R15)
 	CMP $5, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V1.S[1], 4(R15)
 	CMP $6, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V1.S[2], 4(R15)
-	B l11
-l13:
+	B l12
+l14:
 	FMOVQ.P F1, 16(R15)
 	CMP $8, R14
-	BEQ l11
+	BEQ l12
 	CMP $12, R14
-	BGE l14
+	BGE l15
 	VST1.P V2.S[0], 4(R15)
 	CMP $9, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V2.S[1], 4(R15)
 	CMP $10, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V2.S[2], 4(R15)
-	B l11
-l14:
+	B l12
+l15:
 	FMOVQ.P F2, 16(R15)
 	CMP $12, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[0], 4(R15)
 	CMP $13, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[1], 4(R15)
 	CMP $14, R14
-	BEQ l11
+	BEQ l12
 	VST1.P V3.S[2], 4(R15)
-	B l11
-l16:
+	B l12
+l17:
 	ADD R13, R12, R15
 	ADD $0, R15, R15
 	CMP $4, R14
-	BGE l18
+	BGE l19
 	VST1.P V0.S[0], 4(R15)
 	CMP $1, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V0.S[1], 4(R15)
 	CMP $2, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V0.S[2], 4(R15)
-	B l17
-l18:
+	B l18
+l19:
 	FMOVQ.P F0, 16(R15)
 	CMP $4, R14
-	BEQ l17
+	BEQ l18
 	CMP $8, R14
-	BGE l19
+	BGE l20
 	VST1.P V1.S[0], 4(R15)
 	CMP $5, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V1.S[1], 4(R15)
 	CMP $6, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V1.S[2], 4(R15)
-	B l17
-l19:
+	B l18
+l20:
 	FMOVQ.P F1, 16(R15)
 	CMP $8, R14
-	BEQ l17
+	BEQ l18
 	CMP $12, R14
-	BGE l20
+	BGE l21
 	VST1.P V2.S[0], 4(R15)
 	CMP $9, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V2.S[1], 4(R15)
 	CMP $10, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V2.S[2], 4(R15)
-	B l17
-l20:
+	B l18
+l21:
 	FMOVQ.P F2, 16(R15)
 	CMP $12, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V3.S[0], 4(R15)
 	CMP $13, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V3.S[1], 4(R15)
 	CMP $14, R14
-	BEQ l17
+	BEQ l18
 	VST1.P V3.S[2], 4(R15)
-	B l17
+	B l18
 
 // Vectors have 8 lanes.
 TEXT ·neonScaleSiLUGrad(SB), $0-120
@@ -6031,26 +6686,26 @@ TEXT ·neonScaleSiLUGrad(SB), $0-120
 	MOVD p_A+40(FP), R1
 	MOVD p_B+48(FP), R2
 	MOVD p_Center+56(FP), R3
-	MOVD p_X+16(FP), R4
-	MOVD p_Dy+24(FP), R5
-	MOVD p_Dz+32(FP), R6
-	MOVD p_Rows+0(FP), R7
-	MOVD p_XAhead+104(FP), R8
-	LSL $2, R8, R8
+	MOVD p_XRow+80(FP), R4
+	LSL $2, R4, R4
+	MOVD p_X+16(FP), R5
+	MOVD p_XAhead+104(FP), R6
+	LSL $2, R6, R6
+	MOVD p_DyRow+88(FP), R7
+	LSL $2, R7, R7
+	MOVD p_Dy+24(FP), R8
 	MOVD p_DyAhead+112(FP), R9
 	LSL $2, R9, R9
-	MOVD $constants<>(SB), R10
-	FMOVQ 0(R10), F0
-	FMOVQ 16(R10), F1
-	FMOVQ 32(R10), F2
-	FMOVQ 48(R10), F3
-	FMOVQ 144(R10), F4
-	MOVD p_XRow+80(FP), R11
-	LSL $2, R11, R11
-	MOVD p_DyRow+88(FP), R12
-	LSL $2, R12, R12
-	MOVD p_DzRow+96(FP), R13
-	LSL $2, R13, R13
+	MOVD p_DzRow+96(FP), R10
+	LSL $2, R10, R10
+	MOVD p_Dz+32(FP), R11
+	MOVD p_Rows+0(FP), R12
+	MOVD $constants<>(SB), R13
+	FMOVQ 0(R13), F0
+	FMOVQ 16(R13), F1
+	FMOVQ 32(R13), F2
+	FMOVQ 48(R13), F3
+	FMOVQ 128(R13), F4
 	MOVD p_Sums+64(FP), R14
 	MOVD p_Products+72(FP), R15
 	MOVD $0, R16
@@ -6069,181 +6724,186 @@ l2:
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
-	ADD R16, R4, R19
-	ADD R16, R5, R20
-	ADD R16, R6, R21
-	MOVD R7, R22
-l3:
-	WORD $0xf8b36902 // prfm pldl2keep, [x8, x19]
-	WORD $0xf8b46922 // prfm pldl2keep, [x9, x20]
+	ADD R16, R5, R19
+	ADD R6, R19, R20
+	ADD R16, R8, R21
+	ADD R9, R21, R22
+	ADD R16, R11, R23
+	MOVD R12, R24
+	CMP $0, R24
+	BLE l3
+l4:
+	PRFM 0(R20), PLDL2KEEP
+	PRFM 0(R22), PLDL2KEEP
 	FLDPQ 0(R19), (F15, F16)
-	FLDPQ 0(R20), (F17, F18)
-	WORD $0x4ea9d5f3 // fsub v19.4s, v15.4s, v9.4s
-	WORD $0x4eaad614 // fsub v20.4s, v16.4s, v10.4s
-	VMOV V7.B16, V21.B16
-	VFMLA V5.S4, V15.S4, V21.S4
+	VMOV V7.B16, V17.B16
+	VFMLA V5.S4, V15.S4, V17.S4
 	VMOV V8.B16, V15.B16
 	VFMLA V6.S4, V16.S4, V15.S4
-	WORD $0x6e20deb0 // fmul v16.4s, v21.4s, v0.4s
-	WORD $0x6e20ddf6 // fmul v22.4s, v15.4s, v0.4s
+	WORD $0x6e20de30 // fmul v16.4s, v17.4s, v0.4s
+	WORD $0x6e20ddf2 // fmul v18.4s, v15.4s, v0.4s
 	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
-	WORD $0x4e36f436 // fmax v22.4s, v1.4s, v22.4s
+	WORD $0x4e32f432 // fmax v18.4s, v1.4s, v18.4s
 	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
-	WORD $0x4eb6f456 // fmin v22.4s, v2.4s, v22.4s
-	WORD $0x4e218a17 // frintn v23.4s, v16.4s
-	WORD $0x4e218ad8 // frintn v24.4s, v22.4s
-	WORD $0x4eb7d610 // fsub v16.4s, v16.4s, v23.4s
-	WORD $0x4eb8d6d6 // fsub v22.4s, v22.4s, v24.4s
-	FMOVQ 64(R10), F25
-	VFMLA V16.S4, V3.S4, V25.S4
-	FMOVQ 64(R10), F26
-	VFMLA V22.S4, V3.S4, V26.S4
-	FMOVQ 80(R10), F27
-	VFMLA V16.S4, V25.S4, V27.S4
-	FMOVQ 80(R10), F25
-	VFMLA V22.S4, V26.S4, V25.S4
-	FMOVQ 96(R10), F26
-	VFMLA V16.S4, V27.S4, V26.S4
-	FMOVQ 96(R10), F27
-	VFMLA V22.S4, V25.S4, V27.S4
-	FMOVQ 112(R10), F25
-	VFMLA V16.S4, V26.S4, V25.S4
-	FMOVQ 112(R10), F26
-	VFMLA V22.S4, V27.S4, V26.S4
-	FMOVQ 128(R10), F27
-	VFMLA V16.S4, V25.S4, V27.S4
-	FMOVQ 128(R10), F25
-	VFMLA V22.S4, V26.S4, V25.S4
-	FMOVQ 144(R10), F26
-	VFMLA V16.S4, V27.S4, V26.S4
-	FMOVQ 144(R10), F16
-	VFMLA V22.S4, V25.S4, V16.S4
-	WORD $0x4f29fef6 // fcvtzs v22.4s, v23.4s, #23
-	WORD $0x4f29ff17 // fcvtzs v23.4s, v24.4s, #23
-	WORD $0x4eb6875a // add v26.4s, v26.4s, v22.4s
-	WORD $0x4eb78610 // add v16.4s, v16.4s, v23.4s
-	WORD $0x4e24d756 // fadd v22.4s, v26.4s, v4.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4e218a13 // frintn v19.4s, v16.4s
+	WORD $0x4e218a54 // frintn v20.4s, v18.4s
+	WORD $0x4eb3d610 // fsub v16.4s, v16.4s, v19.4s
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	FMOVQ 64(R13), F21
+	VFMLA V16.S4, V3.S4, V21.S4
+	FMOVQ 64(R13), F22
+	VFMLA V18.S4, V3.S4, V22.S4
+	FMOVQ 80(R13), F23
+	VFMLA V16.S4, V21.S4, V23.S4
+	FMOVQ 80(R13), F21
+	VFMLA V18.S4, V22.S4, V21.S4
+	FMOVQ 96(R13), F22
+	VFMLA V16.S4, V23.S4, V22.S4
+	FMOVQ 96(R13), F23
+	VFMLA V18.S4, V21.S4, V23.S4
+	FMOVQ 112(R13), F21
+	VFMLA V16.S4, V22.S4, V21.S4
+	FMOVQ 112(R13), F22
+	VFMLA V18.S4, V23.S4, V22.S4
+	FMOVQ 128(R13), F23
+	VFMLA V16.S4, V21.S4, V23.S4
+	FMOVQ 128(R13), F16
+	VFMLA V18.S4, V22.S4, V16.S4
+	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
+	WORD $0x4f29fe93 // fcvtzs v19.4s, v20.4s, #23
+	WORD $0x4eb286f7 // add v23.4s, v23.4s, v18.4s
+	WORD $0x4eb38610 // add v16.4s, v16.4s, v19.4s
+	WORD $0x4e24d6f2 // fadd v18.4s, v23.4s, v4.4s
 	WORD $0x4e24d610 // fadd v16.4s, v16.4s, v4.4s
-	WORD $0x6e36fc96 // fdiv v22.4s, v4.4s, v22.4s
+	WORD $0x6e32fc92 // fdiv v18.4s, v4.4s, v18.4s
 	WORD $0x6e30fc90 // fdiv v16.4s, v4.4s, v16.4s
-	WORD $0x4eb6d497 // fsub v23.4s, v4.4s, v22.4s
-	WORD $0x4eb0d498 // fsub v24.4s, v4.4s, v16.4s
-	FMOVQ 144(R10), F25
-	VFMLA V21.S4, V23.S4, V25.S4
-	FMOVQ 144(R10), F21
-	VFMLA V15.S4, V24.S4, V21.S4
-	WORD $0x6e36df2f // fmul v15.4s, v25.4s, v22.4s
-	WORD $0x6e30deb0 // fmul v16.4s, v21.4s, v16.4s
-	WORD $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
-	WORD $0x6e30de52 // fmul v18.4s, v18.4s, v16.4s
-	CBNZ R17, l4
-	FSTPQ (F17, F18), 0(R21)
-l5:
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
-	VFMLA V19.S4, V17.S4, V13.S4
-	VFMLA V20.S4, V18.S4, V14.S4
-	ADD R11, R19, R19
-	ADD R12, R20, R20
-	ADD R13, R21, R21
-	SUBS $1, R22, R22
-	BNE l3
+	WORD $0x4eb2d493 // fsub v19.4s, v4.4s, v18.4s
+	WORD $0x4eb0d494 // fsub v20.4s, v4.4s, v16.4s
+	FMOVQ 128(R13), F21
+	VFMLA V17.S4, V19.S4, V21.S4
+	FMOVQ 128(R13), F17
+	VFMLA V15.S4, V20.S4, V17.S4
+	WORD $0x6e32deaf // fmul v15.4s, v21.4s, v18.4s
+	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
+	FLDPQ 0(R21), (F17, F18)
+	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD $0x6e32de10 // fmul v16.4s, v16.4s, v18.4s
+	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FLDPQ 0(R19), (F17, F18)
+	WORD $0x4ea9d631 // fsub v17.4s, v17.4s, v9.4s
+	WORD $0x4eaad652 // fsub v18.4s, v18.4s, v10.4s
+	VFMLA V17.S4, V15.S4, V13.S4
+	VFMLA V18.S4, V16.S4, V14.S4
+	CBNZ R17, l5
+	FSTPQ (F15, F16), 0(R23)
+l6:
+	ADD R4, R19, R19
+	ADD R7, R21, R21
+	ADD R10, R23, R23
+	ADD R4, R20, R20
+	ADD R7, R22, R22
+	SUB $1, R24, R24
+	CMP $0, R24
+	BGT l4
+l3:
 	ADD R16, R14, R19
 	FLDPQ 0(R19), (F5, F6)
 	WORD $0x4e25d565 // fadd v5.4s, v11.4s, v5.4s
 	WORD $0x4e26d586 // fadd v6.4s, v12.4s, v6.4s
-	CBNZ R17, l8
+	CBNZ R17, l9
 	ADD R16, R14, R19
 	FSTPQ (F5, F6), 0(R19)
-l9:
+l10:
 	ADD R16, R15, R19
 	FLDPQ 0(R19), (F5, F6)
 	WORD $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
 	WORD $0x4e26d5c6 // fadd v6.4s, v14.4s, v6.4s
-	CBNZ R17, l12
+	CBNZ R17, l13
 	ADD R16, R15, R17
 	FSTPQ (F5, F6), 0(R17)
-l13:
+l14:
 	ADD $32, R16, R16
 	SUB $8, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l4:
-	ADD $0, R21, R23
+l5:
+	ADD $0, R23, R25
 	CMP $4, R17
-	BGE l6
-	VST1.P V17.S[0], 4(R23)
+	BGE l7
+	VST1.P V15.S[0], 4(R25)
 	CMP $1, R17
-	BEQ l5
-	VST1.P V17.S[1], 4(R23)
+	BEQ l6
+	VST1.P V15.S[1], 4(R25)
 	CMP $2, R17
-	BEQ l5
-	VST1.P V17.S[2], 4(R23)
-	B l5
-l6:
-	FMOVQ.P F17, 16(R23)
+	BEQ l6
+	VST1.P V15.S[2], 4(R25)
+	B l6
+l7:
+	FMOVQ.P F15, 16(R25)
 	CMP $4, R17
-	BEQ l5
-	VST1.P V18.S[0], 4(R23)
+	BEQ l6
+	VST1.P V16.S[0], 4(R25)
 	CMP $5, R17
-	BEQ l5
-	VST1.P V18.S[1], 4(R23)
+	BEQ l6
+	VST1.P V16.S[1], 4(R25)
 	CMP $6, R17
-	BEQ l5
-	VST1.P V18.S[2], 4(R23)
-	B l5
-l8:
+	BEQ l6
+	VST1.P V16.S[2], 4(R25)
+	B l6
+l9:
 	ADD R16, R14, R19
 	ADD $0, R19, R19
 	CMP $4, R17
-	BGE l10
+	BGE l11
 	VST1.P V5.S[0], 4(R19)
 	CMP $1, R17
-	BEQ l9
+	BEQ l10
 	VST1.P V5.S[1], 4(R19)
 	CMP $2, R17
-	BEQ l9
+	BEQ l10
 	VST1.P V5.S[2], 4(R19)
-	B l9
-l10:
+	B l10
+l11:
 	FMOVQ.P F5, 16(R19)
 	CMP $4, R17
-	BEQ l9
+	BEQ l10
 	VST1.P V6.S[0], 4(R19)
 	CMP $5, R17
-	BEQ l9
+	BEQ l10
 	VST1.P V6.S[1], 4(R19)
 	CMP $6, R17
-	BEQ l9
+	BEQ l10
 	VST1.P V6.S[2], 4(R19)
-	B l9
-l12:
+	B l10
+l13:
 	ADD R16, R15, R19
 	ADD $0, R19, R19
 	CMP $4, R17
-	BGE l14
+	BGE l15
 	VST1.P V5.S[0], 4(R19)
 	CMP $1, R17
-	BEQ l13
+	BEQ l14
 	VST1.P V5.S[1], 4(R19)
 	CMP $2, R17
-	BEQ l13
+	BEQ l14
 	VST1.P V5.S[2], 4(R19)
-	B l13
-l14:
+	B l14
+l15:
 	FMOVQ.P F5, 16(R19)
 	CMP $4, R17
-	BEQ l13
+	BEQ l14
 	VST1.P V6.S[0], 4(R19)
 	CMP $5, R17
-	BEQ l13
+	BEQ l14
 	VST1.P V6.S[1], 4(R19)
 	CMP $6, R17
-	BEQ l13
+	BEQ l14
 	VST1.P V6.S[2], 4(R19)
-	B l13
+	B l14
 
 // Vectors have 16 lanes.
 TEXT ·neonBlend(SB), $0-96
@@ -6251,17 +6911,17 @@ TEXT ·neonBlend(SB), $0-96
 	MOVD p_A+48(FP), R1
 	MOVD p_B+56(FP), R2
 	MOVD p_C+64(FP), R3
-	MOVD p_X+16(FP), R4
-	MOVD p_Z+24(FP), R5
-	MOVD p_Y+32(FP), R6
-	MOVD p_Addend+40(FP), R7
-	MOVD p_Rows+0(FP), R8
+	MOVD p_XRow+72(FP), R4
+	LSL $2, R4, R4
+	MOVD p_X+16(FP), R5
+	MOVD p_ZRow+80(FP), R6
+	LSL $2, R6, R6
+	MOVD p_Z+24(FP), R7
+	MOVD p_Y+32(FP), R8
 	MOVD p_YAhead+88(FP), R9
 	LSL $2, R9, R9
-	MOVD p_XRow+72(FP), R10
-	LSL $2, R10, R10
-	MOVD p_ZRow+80(FP), R11
-	LSL $2, R11, R11
+	MOVD p_Addend+40(FP), R10
+	MOVD p_Rows+0(FP), R11
 	MOVD $0, R12
 	CMP $0, R0
 	BLE l1
@@ -6277,13 +6937,16 @@ l2:
 	ADD R12, R3, R14
 	FLDPQ 0(R14), (F8, F9)
 	FLDPQ 32(R14), (F10, F11)
-	ADD R12, R4, R14
-	ADD R12, R5, R15
-	ADD R12, R6, R16
-	ADD R12, R7, R17
-	MOVD R8, R19
-l3:
-	WORD $0xf8b06922 // prfm pldl2keep, [x9, x16]
+	ADD R12, R5, R14
+	ADD R12, R7, R15
+	ADD R12, R8, R16
+	ADD R9, R16, R17
+	ADD R12, R10, R19
+	MOVD R11, R20
+	CMP $0, R20
+	BLE l3
+l4:
+	PRFM 0(R17), PLDL2KEEP
 	FLDPQ 0(R14), (F12, F13)
 	FLDPQ 32(R14), (F14, F15)
 	VMOV V8.B16, V16.B16
@@ -6300,98 +6963,101 @@ l3:
 	VFMLA V17.S4, V5.S4, V12.S4
 	VFMLA V18.S4, V6.S4, V13.S4
 	VFMLA V19.S4, V7.S4, V14.S4
-	CMP $0, R7
-	BLE l4
-	FLDPQ 0(R17), (F15, F17)
-	FLDPQ 32(R17), (F18, F19)
+	CMP $0, R10
+	BLE l5
+	FLDPQ 0(R19), (F15, F17)
+	FLDPQ 32(R19), (F18, F19)
 	WORD $0x4e2fd610 // fadd v16.4s, v16.4s, v15.4s
 	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	WORD $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
-l4:
-	CBNZ R13, l5
+l5:
+	CBNZ R13, l6
 	FSTPQ (F16, F12), 0(R16)
 	FSTPQ (F13, F14), 32(R16)
-l6:
-	ADD R10, R14, R14
-	ADD R11, R15, R15
-	ADD R10, R16, R16
-	ADD R10, R17, R17
-	SUBS $1, R19, R19
-	BNE l3
+l7:
+	ADD R4, R14, R14
+	ADD R6, R15, R15
+	ADD R4, R16, R16
+	ADD R4, R19, R19
+	ADD R4, R17, R17
+	SUB $1, R20, R20
+	CMP $0, R20
+	BGT l4
+l3:
 	ADD $64, R12, R12
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l5:
-	ADD $0, R16, R20
+l6:
+	ADD $0, R16, R21
 	CMP $4, R13
-	BGE l7
-	VST1.P V16.S[0], 4(R20)
-	CMP $1, R13
-	BEQ l6
-	VST1.P V16.S[1], 4(R20)
-	CMP $2, R13
-	BEQ l6
-	VST1.P V16.S[2], 4(R20)
-	B l6
-l7:
-	FMOVQ.P F16, 16(R20)
-	CMP $4, R13
-	BEQ l6
-	CMP $8, R13
 	BGE l8
-	VST1.P V12.S[0], 4(R20)
-	CMP $5, R13
-	BEQ l6
-	VST1.P V12.S[1], 4(R20)
-	CMP $6, R13
-	BEQ l6
-	VST1.P V12.S[2], 4(R20)
-	B l6
+	VST1.P V16.S[0], 4(R21)
+	CMP $1, R13
+	BEQ l7
+	VST1.P V16.S[1], 4(R21)
+	CMP $2, R13
+	BEQ l7
+	VST1.P V16.S[2], 4(R21)
+	B l7
 l8:
-	FMOVQ.P F12, 16(R20)
+	FMOVQ.P F16, 16(R21)
+	CMP $4, R13
+	BEQ l7
 	CMP $8, R13
-	BEQ l6
-	CMP $12, R13
 	BGE l9
-	VST1.P V13.S[0], 4(R20)
-	CMP $9, R13
-	BEQ l6
-	VST1.P V13.S[1], 4(R20)
-	CMP $10, R13
-	BEQ l6
-	VST1.P V13.S[2], 4(R20)
-	B l6
+	VST1.P V12.S[0], 4(R21)
+	CMP $5, R13
+	BEQ l7
+	VST1.P V12.S[1], 4(R21)
+	CMP $6, R13
+	BEQ l7
+	VST1.P V12.S[2], 4(R21)
+	B l7
 l9:
-	FMOVQ.P F13, 16(R20)
+	FMOVQ.P F12, 16(R21)
+	CMP $8, R13
+	BEQ l7
 	CMP $12, R13
-	BEQ l6
-	VST1.P V14.S[0], 4(R20)
+	BGE l10
+	VST1.P V13.S[0], 4(R21)
+	CMP $9, R13
+	BEQ l7
+	VST1.P V13.S[1], 4(R21)
+	CMP $10, R13
+	BEQ l7
+	VST1.P V13.S[2], 4(R21)
+	B l7
+l10:
+	FMOVQ.P F13, 16(R21)
+	CMP $12, R13
+	BEQ l7
+	VST1.P V14.S[0], 4(R21)
 	CMP $13, R13
-	BEQ l6
-	VST1.P V14.S[1], 4(R20)
+	BEQ l7
+	VST1.P V14.S[1], 4(R21)
 	CMP $14, R13
-	BEQ l6
-	VST1.P V14.S[2], 4(R20)
-	B l6
+	BEQ l7
+	VST1.P V14.S[2], 4(R21)
+	B l7
 
 // Vectors have 8 lanes.
 TEXT ·neonSoftmax(SB), $0-72
 	FMOVS p_Scale+64(FP), F0
 	VDUP V0.S[0], V0.S4
 	MOVD $constants<>(SB), R0
-	FMOVQ 160(R0), F1
+	FMOVQ 144(R0), F1
 	MOVD p_Largest+40(FP), R1
-	MOVD p_X+24(FP), R2
-	MOVD p_Rows+0(FP), R3
-	MOVD p_XRow+56(FP), R4
-	LSL $2, R4, R4
+	MOVD p_XRow+56(FP), R2
+	LSL $2, R2, R2
+	MOVD p_X+24(FP), R3
+	MOVD p_Rows+0(FP), R4
 	MOVD p_Cols+8(FP), R5
-	FMOVQ 176(R0), F2
-	FMOVQ 192(R0), F3
+	FMOVQ 160(R0), F2
+	FMOVQ 176(R0), F3
 	FMOVQ 48(R0), F4
 	MOVD p_Sum+48(FP), R6
 	MOVD p_YRows+16(FP), R7
@@ -6399,19 +7065,23 @@ TEXT ·neonSoftmax(SB), $0-72
 	WORD $0x6e21dc05 // fmul v5.4s, v0.4s, v1.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	FLDPQ 0(R1), (F1, F6)
-	ADD $0, R2, R9
-	MOVD R3, R10
-l1:
+	ADD $0, R3, R9
+	MOVD R4, R10
+	CMP $0, R10
+	BLE l1
+l2:
 	FLDPQ 0(R9), (F7, F8)
 	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
 	WORD $0x4e28f4c6 // fmax v6.4s, v6.4s, v8.4s
-	ADD R4, R9, R9
-	SUBS $1, R10, R10
-	BNE l1
+	ADD R2, R9, R9
+	SUB $1, R10, R10
+	CMP $0, R10
+	BGT l2
+l1:
 	MOVD $0, R9
 	CMP $0, R5
-	BLE l2
-l3:
+	BLE l3
+l4:
 	CMP $8, R5
 	CSEL LT, R5, ZR, R10
 	WORD $0x4e21f447 // fmax v7.4s, v2.4s, v1.4s
@@ -6446,29 +7116,27 @@ l3:
 	VFMLA V10.S4, V15.S4, V14.S4
 	FMOVQ 128(R0), F15
 	VFMLA V9.S4, V13.S4, V15.S4
-	FMOVQ 128(R0), F13
-	VFMLA V10.S4, V14.S4, V13.S4
-	FMOVQ 144(R0), F14
-	VFMLA V9.S4, V15.S4, V14.S4
-	FMOVQ 144(R0), F9
-	VFMLA V10.S4, V13.S4, V9.S4
+	FMOVQ 128(R0), F9
+	VFMLA V10.S4, V14.S4, V9.S4
 	WORD $0x4f29fd6a // fcvtzs v10.4s, v11.4s, #23
 	WORD $0x4f29fd8b // fcvtzs v11.4s, v12.4s, #23
-	WORD $0x4eaa85ce // add v14.4s, v14.4s, v10.4s
+	WORD $0x4eaa85ef // add v15.4s, v15.4s, v10.4s
 	WORD $0x4eab8529 // add v9.4s, v9.4s, v11.4s
-	CBNZ R10, l4
+	CBNZ R10, l5
 	ADD R9, R1, R11
 	FSTPQ (F1, F6), 0(R11)
-l5:
+l6:
 	ADD R9, R1, R11
 	FLDPQ 32(R11), (F1, F6)
 	ADD R9, R6, R11
 	FLDPQ 0(R11), (F10, F11)
-	WORD $0x6e2addca // fmul v10.4s, v14.4s, v10.4s
+	WORD $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
 	WORD $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
-	ADD R9, R2, R11
-	MOVD R3, R12
-l8:
+	ADD R9, R3, R11
+	MOVD R4, R12
+	CMP $0, R12
+	BLE l9
+l10:
 	FLDPQ 32(R11), (F12, F13)
 	WORD $0x4e2cf421 // fmax v1.4s, v1.4s, v12.4s
 	WORD $0x4e2df4c6 // fmax v6.4s, v6.4s, v13.4s
@@ -6479,9 +7147,9 @@ l8:
 	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
 	WORD $0x4e2cf46c // fmax v12.4s, v3.4s, v12.4s
 	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
-	WORD $0x4e21898f // frintn v15.4s, v12.4s
+	WORD $0x4e21898e // frintn v14.4s, v12.4s
 	WORD $0x4e2189b0 // frintn v16.4s, v13.4s
-	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
 	FMOVQ 64(R0), F17
 	VFMLA V12.S4, V4.S4, V17.S4
@@ -6501,158 +7169,156 @@ l8:
 	VFMLA V13.S4, V19.S4, V18.S4
 	FMOVQ 128(R0), F19
 	VFMLA V12.S4, V17.S4, V19.S4
-	FMOVQ 128(R0), F17
-	VFMLA V13.S4, V18.S4, V17.S4
-	FMOVQ 144(R0), F18
-	VFMLA V12.S4, V19.S4, V18.S4
-	FMOVQ 144(R0), F12
-	VFMLA V13.S4, V17.S4, V12.S4
-	WORD $0x4f29fded // fcvtzs v13.4s, v15.4s, #23
-	WORD $0x4f29fe0f // fcvtzs v15.4s, v16.4s, #23
-	WORD $0x4ead8652 // add v18.4s, v18.4s, v13.4s
-	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
-	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	FMOVQ 128(R0), F12
+	VFMLA V13.S4, V18.S4, V12.S4
+	WORD $0x4f29fdcd // fcvtzs v13.4s, v14.4s, #23
+	WORD $0x4f29fe0e // fcvtzs v14.4s, v16.4s, #23
+	WORD $0x4ead8673 // add v19.4s, v19.4s, v13.4s
+	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
+	WORD $0x4e33d54a // fadd v10.4s, v10.4s, v19.4s
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	CBNZ R10, l9
-	FSTPQ (F18, F12), 0(R11)
-l10:
-	ADD R4, R11, R11
-	SUBS $1, R12, R12
-	BNE l8
-	CBNZ R10, l13
+	CBNZ R10, l11
+	FSTPQ (F19, F12), 0(R11)
+l12:
+	ADD R2, R11, R11
+	SUB $1, R12, R12
+	CMP $0, R12
+	BGT l10
+l9:
+	CBNZ R10, l15
 	ADD R9, R6, R11
 	FSTPQ (F10, F11), 0(R11)
-l14:
+l16:
 	CMP $0, R7
-	BLE l17
+	BLE l19
 	ADD R9, R8, R11
 	MOVD R7, R12
-l18:
-	FLDPQ 0(R11), (F7, F8)
-	WORD $0x6e27ddc7 // fmul v7.4s, v14.4s, v7.4s
-	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
-	CBNZ R10, l19
-	FSTPQ (F7, F8), 0(R11)
 l20:
-	ADD R4, R11, R11
+	FLDPQ 0(R11), (F7, F8)
+	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	CBNZ R10, l21
+	FSTPQ (F7, F8), 0(R11)
+l22:
+	ADD R2, R11, R11
 	SUBS $1, R12, R12
-	BNE l18
-l17:
+	BNE l20
+l19:
 	ADD $32, R9, R9
 	SUB $8, R5, R5
 	CMP $0, R5
-	BGT l3
-l2:
+	BGT l4
+l3:
 	RET
-l4:
+l5:
 	ADD R9, R1, R11
 	ADD $0, R11, R11
 	CMP $4, R10
-	BGE l6
+	BGE l7
 	VST1.P V1.S[0], 4(R11)
 	CMP $1, R10
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[1], 4(R11)
 	CMP $2, R10
-	BEQ l5
+	BEQ l6
 	VST1.P V1.S[2], 4(R11)
-	B l5
-l6:
+	B l6
+l7:
 	FMOVQ.P F1, 16(R11)
 	CMP $4, R10
-	BEQ l5
+	BEQ l6
 	VST1.P V6.S[0], 4(R11)
 	CMP $5, R10
-	BEQ l5
+	BEQ l6
 	VST1.P V6.S[1], 4(R11)
 	CMP $6, R10
-	BEQ l5
+	BEQ l6
 	VST1.P V6.S[2], 4(R11)
-	B l5
-l9:
+	B l6
+l11:
 	ADD $0, R11, R13
 	CMP $4, R10
-	BGE l11
-	VST1.P V18.S[0], 4(R13)
+	BGE l13
+	VST1.P V19.S[0], 4(R13)
 	CMP $1, R10
-	BEQ l10
-	VST1.P V18.S[1], 4(R13)
+	BEQ l12
+	VST1.P V19.S[1], 4(R13)
 	CMP $2, R10
-	BEQ l10
-	VST1.P V18.S[2], 4(R13)
-	B l10
-l11:
-	FMOVQ.P F18, 16(R13)
+	BEQ l12
+	VST1.P V19.S[2], 4(R13)
+	B l12
+l13:
+	FMOVQ.P F19, 16(R13)
 	CMP $4, R10
-	BEQ l10
+	BEQ l12
 	VST1.P V12.S[0], 4(R13)
 	CMP $5, R10
-	BEQ l10
+	BEQ l12
 	VST1.P V12.S[1], 4(R13)
 	CMP $6, R10
-	BEQ l10
+	BEQ l12
 	VST1.P V12.S[2], 4(R13)
-	B l10
-l13:
+	B l12
+l15:
 	ADD R9, R6, R11
 	ADD $0, R11, R11
 	CMP $4, R10
-	BGE l15
+	BGE l17
 	VST1.P V10.S[0], 4(R11)
 	CMP $1, R10
-	BEQ l14
+	BEQ l16
 	VST1.P V10.S[1], 4(R11)
 	CMP $2, R10
-	BEQ l14
+	BEQ l16
 	VST1.P V10.S[2], 4(R11)
-	B l14
-l15:
+	B l16
+l17:
 	FMOVQ.P F10, 16(R11)
 	CMP $4, R10
-	BEQ l14
+	BEQ l16
 	VST1.P V11.S[0], 4(R11)
 	CMP $5, R10
-	BEQ l14
+	BEQ l16
 	VST1.P V11.S[1], 4(R11)
 	CMP $6, R10
-	BEQ l14
+	BEQ l16
 	VST1.P V11.S[2], 4(R11)
-	B l14
-l19:
+	B l16
+l21:
 	ADD $0, R11, R13
 	CMP $4, R10
-	BGE l21
+	BGE l23
 	VST1.P V7.S[0], 4(R13)
 	CMP $1, R10
-	BEQ l20
+	BEQ l22
 	VST1.P V7.S[1], 4(R13)
 	CMP $2, R10
-	BEQ l20
+	BEQ l22
 	VST1.P V7.S[2], 4(R13)
-	B l20
-l21:
+	B l22
+l23:
 	FMOVQ.P F7, 16(R13)
 	CMP $4, R10
-	BEQ l20
+	BEQ l22
 	VST1.P V8.S[0], 4(R13)
 	CMP $5, R10
-	BEQ l20
+	BEQ l22
 	VST1.P V8.S[1], 4(R13)
 	CMP $6, R10
-	BEQ l20
+	BEQ l22
 	VST1.P V8.S[2], 4(R13)
-	B l20
+	B l22
 
 // Vectors have 16 lanes.
 TEXT ·neonSoftmaxGrad(SB), $0-48
 	FMOVS p_Scale+40(FP), F0
 	VDUP V0.S[0], V0.S4
 	MOVD p_Cols+8(FP), R0
-	MOVD p_X+16(FP), R1
-	MOVD p_D+24(FP), R2
-	MOVD p_Rows+0(FP), R3
-	MOVD p_XRow+32(FP), R4
-	LSL $2, R4, R4
+	MOVD p_XRow+32(FP), R1
+	LSL $2, R1, R1
+	MOVD p_X+16(FP), R2
+	MOVD p_D+24(FP), R3
+	MOVD p_Rows+0(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
 	BLE l1
@@ -6663,10 +7329,12 @@ l2:
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
 	WORD $0x6f00e404 // movi v4.2d, #0
-	ADD R5, R1, R7
-	ADD R5, R2, R8
-	MOVD R3, R9
-l3:
+	ADD R5, R2, R7
+	ADD R5, R3, R8
+	MOVD R4, R9
+	CMP $0, R9
+	BLE l3
+l4:
 	FLDPQ 0(R7), (F5, F6)
 	FLDPQ 32(R7), (F7, F8)
 	FLDPQ 0(R8), (F9, F10)
@@ -6675,14 +7343,18 @@ l3:
 	VFMLA V10.S4, V6.S4, V2.S4
 	VFMLA V11.S4, V7.S4, V3.S4
 	VFMLA V12.S4, V8.S4, V4.S4
-	ADD R4, R7, R7
-	ADD R4, R8, R8
-	SUBS $1, R9, R9
-	BNE l3
-	ADD R5, R1, R7
-	ADD R5, R2, R8
-	MOVD R3, R9
-l4:
+	ADD R1, R7, R7
+	ADD R1, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BGT l4
+l3:
+	ADD R5, R2, R7
+	ADD R5, R3, R8
+	MOVD R4, R9
+	CMP $0, R9
+	BLE l5
+l6:
 	FLDPQ 0(R7), (F5, F6)
 	FLDPQ 32(R7), (F7, F8)
 	WORD $0x6e25dc05 // fmul v5.4s, v0.4s, v5.4s
@@ -6699,72 +7371,74 @@ l4:
 	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	CBNZ R6, l5
+	CBNZ R6, l7
 	FSTPQ (F5, F6), 0(R8)
 	FSTPQ (F7, F8), 32(R8)
-l6:
-	ADD R4, R7, R7
-	ADD R4, R8, R8
-	SUBS $1, R9, R9
-	BNE l4
+l8:
+	ADD R1, R7, R7
+	ADD R1, R8, R8
+	SUB $1, R9, R9
+	CMP $0, R9
+	BGT l6
+l5:
 	ADD $64, R5, R5
 	SUB $16, R0, R0
 	CMP $0, R0
 	BGT l2
 l1:
 	RET
-l5:
+l7:
 	ADD $0, R8, R10
 	CMP $4, R6
-	BGE l7
+	BGE l9
 	VST1.P V5.S[0], 4(R10)
 	CMP $1, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V5.S[1], 4(R10)
 	CMP $2, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V5.S[2], 4(R10)
-	B l6
-l7:
+	B l8
+l9:
 	FMOVQ.P F5, 16(R10)
 	CMP $4, R6
-	BEQ l6
+	BEQ l8
 	CMP $8, R6
-	BGE l8
+	BGE l10
 	VST1.P V6.S[0], 4(R10)
 	CMP $5, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V6.S[1], 4(R10)
 	CMP $6, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V6.S[2], 4(R10)
-	B l6
-l8:
+	B l8
+l10:
 	FMOVQ.P F6, 16(R10)
 	CMP $8, R6
-	BEQ l6
+	BEQ l8
 	CMP $12, R6
-	BGE l9
+	BGE l11
 	VST1.P V7.S[0], 4(R10)
 	CMP $9, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V7.S[1], 4(R10)
 	CMP $10, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V7.S[2], 4(R10)
-	B l6
-l9:
+	B l8
+l11:
 	FMOVQ.P F7, 16(R10)
 	CMP $12, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V8.S[0], 4(R10)
 	CMP $13, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V8.S[1], 4(R10)
 	CMP $14, R6
-	BEQ l6
+	BEQ l8
 	VST1.P V8.S[2], 4(R10)
-	B l6
+	B l8
 
 // Vectors have 16 lanes.
 TEXT ·neonLayerNorm(SB), $0-64
@@ -6776,7 +7450,7 @@ TEXT ·neonLayerNorm(SB), $0-64
 	FMOVS p_Epsilon+60(FP), F1
 	VDUP V1.S[0], V1.S4
 	MOVD $constants<>(SB), R3
-	FMOVQ 144(R3), F2
+	FMOVQ 128(R3), F2
 	MOVD p_Gain+32(FP), R3
 	MOVD p_Bias+40(FP), R4
 	MOVD p_Y+24(FP), R5
@@ -7158,7 +7832,7 @@ TEXT ·neonLayerNormGrad(SB), $0-88
 	FMOVS p_Epsilon+84(FP), F1
 	VDUP V1.S[0], V1.S4
 	MOVD $constants<>(SB), R5
-	FMOVQ 144(R5), F2
+	FMOVQ 128(R5), F2
 	MOVD p_DGain+56(FP), R5
 	MOVD p_DBias+64(FP), R6
 	MOVD p_Dx+32(FP), R7
@@ -7542,16 +8216,16 @@ TEXT ·neonGEGLU(SB), $0-40
 	LSL $2, R2, R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 208(R4), F0
-	FMOVQ 224(R4), F1
-	FMOVQ 144(R4), F2
-	FMOVQ 240(R4), F3
-	FMOVQ 256(R4), F4
+	FMOVQ 192(R4), F0
+	FMOVQ 208(R4), F1
+	FMOVQ 128(R4), F2
+	FMOVQ 224(R4), F3
+	FMOVQ 240(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	FMOVQ 272(R4), F8
-	FMOVQ 288(R4), F9
+	FMOVQ 256(R4), F8
+	FMOVQ 272(R4), F9
 	MOVD p_Y+24(FP), R5
 l1:
 	MOVD R1, R6
@@ -7568,9 +8242,9 @@ l3:
 	WORD $0x4eabd40d // fsub v13.4s, v0.4s, v11.4s
 	WORD $0x4e2af58c // fmax v12.4s, v12.4s, v10.4s
 	WORD $0x4e2bf5ad // fmax v13.4s, v13.4s, v11.4s
-	FMOVQ 144(R4), F14
+	FMOVQ 128(R4), F14
 	VFMLA V12.S4, V1.S4, V14.S4
-	FMOVQ 144(R4), F15
+	FMOVQ 128(R4), F15
 	VFMLA V13.S4, V1.S4, V15.S4
 	WORD $0x6e2efc4e // fdiv v14.4s, v2.4s, v14.4s
 	WORD $0x6e2ffc4f // fdiv v15.4s, v2.4s, v15.4s
@@ -7606,33 +8280,29 @@ l3:
 	VFMLA V17.S4, V22.S4, V21.S4
 	FMOVQ 128(R4), F22
 	VFMLA V16.S4, V20.S4, V22.S4
-	FMOVQ 128(R4), F20
-	VFMLA V17.S4, V21.S4, V20.S4
-	FMOVQ 144(R4), F21
-	VFMLA V16.S4, V22.S4, V21.S4
-	FMOVQ 144(R4), F16
-	VFMLA V17.S4, V20.S4, V16.S4
+	FMOVQ 128(R4), F16
+	VFMLA V17.S4, V21.S4, V16.S4
 	WORD $0x4f29fe51 // fcvtzs v17.4s, v18.4s, #23
 	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
-	WORD $0x4eb186b5 // add v21.4s, v21.4s, v17.4s
+	WORD $0x4eb186d6 // add v22.4s, v22.4s, v17.4s
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
-	WORD $0x6e28deb1 // fmul v17.4s, v21.4s, v8.4s
+	WORD $0x6e28ded1 // fmul v17.4s, v22.4s, v8.4s
 	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
-	FMOVQ 304(R4), F18
+	FMOVQ 288(R4), F18
 	VFMLA V14.S4, V9.S4, V18.S4
-	FMOVQ 304(R4), F19
+	FMOVQ 288(R4), F19
 	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 320(R4), F20
+	FMOVQ 304(R4), F20
 	VFMLA V14.S4, V18.S4, V20.S4
-	FMOVQ 320(R4), F18
+	FMOVQ 304(R4), F18
 	VFMLA V15.S4, V19.S4, V18.S4
-	FMOVQ 336(R4), F19
+	FMOVQ 320(R4), F19
 	VFMLA V14.S4, V20.S4, V19.S4
-	FMOVQ 336(R4), F20
+	FMOVQ 320(R4), F20
 	VFMLA V15.S4, V18.S4, V20.S4
-	FMOVQ 352(R4), F18
+	FMOVQ 336(R4), F18
 	VFMLA V14.S4, V19.S4, V18.S4
-	FMOVQ 352(R4), F19
+	FMOVQ 336(R4), F19
 	VFMLA V15.S4, V20.S4, V19.S4
 	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
@@ -7706,18 +8376,18 @@ TEXT ·neonGEGLUGrad(SB), $0-48
 	LSL $2, R2, R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 208(R4), F0
-	FMOVQ 224(R4), F1
-	FMOVQ 144(R4), F2
-	FMOVQ 240(R4), F3
-	FMOVQ 256(R4), F4
+	FMOVQ 192(R4), F0
+	FMOVQ 208(R4), F1
+	FMOVQ 128(R4), F2
+	FMOVQ 224(R4), F3
+	FMOVQ 240(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
-	FMOVQ 272(R4), F8
-	FMOVQ 288(R4), F9
+	FMOVQ 256(R4), F8
+	FMOVQ 272(R4), F9
 	MOVD p_Dy+24(FP), R5
-	FMOVQ 368(R4), F10
+	FMOVQ 352(R4), F10
 	MOVD p_Dx+32(FP), R6
 l1:
 	MOVD R1, R7
@@ -7734,9 +8404,9 @@ l3:
 	WORD $0x4eacd40e // fsub v14.4s, v0.4s, v12.4s
 	WORD $0x4e2bf5ad // fmax v13.4s, v13.4s, v11.4s
 	WORD $0x4e2cf5ce // fmax v14.4s, v14.4s, v12.4s
-	FMOVQ 144(R4), F15
+	FMOVQ 128(R4), F15
 	VFMLA V13.S4, V1.S4, V15.S4
-	FMOVQ 144(R4), F16
+	FMOVQ 128(R4), F16
 	VFMLA V14.S4, V1.S4, V16.S4
 	WORD $0x6e2ffc4f // fdiv v15.4s, v2.4s, v15.4s
 	WORD $0x6e30fc50 // fdiv v16.4s, v2.4s, v16.4s
@@ -7772,33 +8442,29 @@ l3:
 	VFMLA V18.S4, V23.S4, V22.S4
 	FMOVQ 128(R4), F23
 	VFMLA V17.S4, V21.S4, V23.S4
-	FMOVQ 128(R4), F21
-	VFMLA V18.S4, V22.S4, V21.S4
-	FMOVQ 144(R4), F22
-	VFMLA V17.S4, V23.S4, V22.S4
-	FMOVQ 144(R4), F17
-	VFMLA V18.S4, V21.S4, V17.S4
+	FMOVQ 128(R4), F17
+	VFMLA V18.S4, V22.S4, V17.S4
 	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
 	WORD $0x4f29fe93 // fcvtzs v19.4s, v20.4s, #23
-	WORD $0x4eb286d6 // add v22.4s, v22.4s, v18.4s
+	WORD $0x4eb286f7 // add v23.4s, v23.4s, v18.4s
 	WORD $0x4eb38631 // add v17.4s, v17.4s, v19.4s
-	WORD $0x6e28ded2 // fmul v18.4s, v22.4s, v8.4s
+	WORD $0x6e28def2 // fmul v18.4s, v23.4s, v8.4s
 	WORD $0x6e28de31 // fmul v17.4s, v17.4s, v8.4s
-	FMOVQ 304(R4), F19
+	FMOVQ 288(R4), F19
 	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 304(R4), F20
+	FMOVQ 288(R4), F20
 	VFMLA V16.S4, V9.S4, V20.S4
-	FMOVQ 320(R4), F21
+	FMOVQ 304(R4), F21
 	VFMLA V15.S4, V19.S4, V21.S4
-	FMOVQ 320(R4), F19
+	FMOVQ 304(R4), F19
 	VFMLA V16.S4, V20.S4, V19.S4
-	FMOVQ 336(R4), F20
+	FMOVQ 320(R4), F20
 	VFMLA V15.S4, V21.S4, V20.S4
-	FMOVQ 336(R4), F21
+	FMOVQ 320(R4), F21
 	VFMLA V16.S4, V19.S4, V21.S4
-	FMOVQ 352(R4), F19
+	FMOVQ 336(R4), F19
 	VFMLA V15.S4, V20.S4, V19.S4
-	FMOVQ 352(R4), F20
+	FMOVQ 336(R4), F20
 	VFMLA V16.S4, V21.S4, V20.S4
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
 	WORD $0x6e30de94 // fmul v20.4s, v20.4s, v16.4s
@@ -7816,9 +8482,9 @@ l3:
 	WORD $0x6e30ded0 // fmul v16.4s, v22.4s, v16.4s
 	WORD $0x4eb3d5b3 // fsub v19.4s, v13.4s, v19.4s
 	WORD $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
-	FMOVQ 368(R4), F23
+	FMOVQ 352(R4), F23
 	VFMLA V18.S4, V19.S4, V23.S4
-	FMOVQ 368(R4), F18
+	FMOVQ 352(R4), F18
 	VFMLA V17.S4, V20.S4, V18.S4
 	VEOR V13.B16, V11.B16, V11.B16
 	VEOR V14.B16, V12.B16, V12.B16
@@ -7936,7 +8602,7 @@ TEXT ·neonDropout(SB), $0-56
 	MOVD p_Len+0(FP), R1
 	MOVD p_X+8(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 384(R3), F5
+	FMOVQ 368(R3), F5
 	MOVD p_Y+16(FP), R3
 	FLDPQ 0(R0), (F6, F7)
 	FLDPQ 32(R0), (F8, F9)
@@ -8162,7 +8828,7 @@ TEXT ·neonSiLU(SB), $0-24
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 144(R2), F4
+	FMOVQ 128(R2), F4
 	MOVD p_Y+16(FP), R3
 	MOVD $0, R4
 	CMP $0, R0
@@ -8227,29 +8893,21 @@ l2:
 	VFMLA V12.S4, V18.S4, V17.S4
 	FMOVQ 128(R2), F18
 	VFMLA V9.S4, V19.S4, V18.S4
-	FMOVQ 128(R2), F19
-	VFMLA V10.S4, V20.S4, V19.S4
-	FMOVQ 128(R2), F20
-	VFMLA V11.S4, V21.S4, V20.S4
-	FMOVQ 128(R2), F21
-	VFMLA V12.S4, V17.S4, V21.S4
-	FMOVQ 144(R2), F17
-	VFMLA V9.S4, V18.S4, V17.S4
-	FMOVQ 144(R2), F9
-	VFMLA V10.S4, V19.S4, V9.S4
-	FMOVQ 144(R2), F10
-	VFMLA V11.S4, V20.S4, V10.S4
-	FMOVQ 144(R2), F11
-	VFMLA V12.S4, V21.S4, V11.S4
+	FMOVQ 128(R2), F9
+	VFMLA V10.S4, V20.S4, V9.S4
+	FMOVQ 128(R2), F10
+	VFMLA V11.S4, V21.S4, V10.S4
+	FMOVQ 128(R2), F11
+	VFMLA V12.S4, V17.S4, V11.S4
 	WORD $0x4f29fdac // fcvtzs v12.4s, v13.4s, #23
 	WORD $0x4f29fdcd // fcvtzs v13.4s, v14.4s, #23
 	WORD $0x4f29fdee // fcvtzs v14.4s, v15.4s, #23
 	WORD $0x4f29fe0f // fcvtzs v15.4s, v16.4s, #23
-	WORD $0x4eac8631 // add v17.4s, v17.4s, v12.4s
+	WORD $0x4eac8652 // add v18.4s, v18.4s, v12.4s
 	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
 	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
 	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
-	WORD $0x4e24d62c // fadd v12.4s, v17.4s, v4.4s
+	WORD $0x4e24d64c // fadd v12.4s, v18.4s, v4.4s
 	WORD $0x4e24d529 // fadd v9.4s, v9.4s, v4.4s
 	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
 	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
@@ -8332,7 +8990,7 @@ TEXT ·neonSiLUGrad(SB), $0-32
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-	FMOVQ 144(R3), F4
+	FMOVQ 128(R3), F4
 	MOVD p_Y+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -8400,29 +9058,21 @@ l2:
 	VFMLA V16.S4, V22.S4, V21.S4
 	FMOVQ 128(R3), F22
 	VFMLA V13.S4, V23.S4, V22.S4
-	FMOVQ 128(R3), F23
-	VFMLA V14.S4, V24.S4, V23.S4
-	FMOVQ 128(R3), F24
-	VFMLA V15.S4, V25.S4, V24.S4
-	FMOVQ 128(R3), F25
-	VFMLA V16.S4, V21.S4, V25.S4
-	FMOVQ 144(R3), F21
-	VFMLA V13.S4, V22.S4, V21.S4
-	FMOVQ 144(R3), F13
-	VFMLA V14.S4, V23.S4, V13.S4
-	FMOVQ 144(R3), F14
-	VFMLA V15.S4, V24.S4, V14.S4
-	FMOVQ 144(R3), F15
-	VFMLA V16.S4, V25.S4, V15.S4
+	FMOVQ 128(R3), F13
+	VFMLA V14.S4, V24.S4, V13.S4
+	FMOVQ 128(R3), F14
+	VFMLA V15.S4, V25.S4, V14.S4
+	FMOVQ 128(R3), F15
+	VFMLA V16.S4, V21.S4, V15.S4
 	WORD $0x4f29fe30 // fcvtzs v16.4s, v17.4s, #23
 	WORD $0x4f29fe51 // fcvtzs v17.4s, v18.4s, #23
 	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
 	WORD $0x4f29fe93 // fcvtzs v19.4s, v20.4s, #23
-	WORD $0x4eb086b5 // add v21.4s, v21.4s, v16.4s
+	WORD $0x4eb086d6 // add v22.4s, v22.4s, v16.4s
 	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
 	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
 	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
-	WORD $0x4e24d6b0 // fadd v16.4s, v21.4s, v4.4s
+	WORD $0x4e24d6d0 // fadd v16.4s, v22.4s, v4.4s
 	WORD $0x4e24d5ad // fadd v13.4s, v13.4s, v4.4s
 	WORD $0x4e24d5ce // fadd v14.4s, v14.4s, v4.4s
 	WORD $0x4e24d5ef // fadd v15.4s, v15.4s, v4.4s
@@ -8434,13 +9084,13 @@ l2:
 	WORD $0x4eadd492 // fsub v18.4s, v4.4s, v13.4s
 	WORD $0x4eaed493 // fsub v19.4s, v4.4s, v14.4s
 	WORD $0x4eafd494 // fsub v20.4s, v4.4s, v15.4s
-	FMOVQ 144(R3), F21
+	FMOVQ 128(R3), F21
 	VFMLA V5.S4, V17.S4, V21.S4
-	FMOVQ 144(R3), F5
+	FMOVQ 128(R3), F5
 	VFMLA V6.S4, V18.S4, V5.S4
-	FMOVQ 144(R3), F6
+	FMOVQ 128(R3), F6
 	VFMLA V7.S4, V19.S4, V6.S4
-	FMOVQ 144(R3), F7
+	FMOVQ 128(R3), F7
 	VFMLA V8.S4, V20.S4, V7.S4
 	WORD $0x6e30dea8 // fmul v8.4s, v21.4s, v16.4s
 	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
@@ -8520,16 +9170,16 @@ TEXT ·neonGELU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 208(R2), F0
-	FMOVQ 224(R2), F1
-	FMOVQ 144(R2), F2
-	FMOVQ 240(R2), F3
-	FMOVQ 256(R2), F4
+	FMOVQ 192(R2), F0
+	FMOVQ 208(R2), F1
+	FMOVQ 128(R2), F2
+	FMOVQ 224(R2), F3
+	FMOVQ 240(R2), F4
 	FMOVQ 16(R2), F5
 	FMOVQ 32(R2), F6
 	FMOVQ 48(R2), F7
-	FMOVQ 272(R2), F8
-	FMOVQ 288(R2), F9
+	FMOVQ 256(R2), F8
+	FMOVQ 272(R2), F9
 	MOVD p_Y+16(FP), R3
 	MOVD $0, R4
 	CMP $0, R0
@@ -8543,9 +9193,9 @@ l2:
 	WORD $0x4eabd40d // fsub v13.4s, v0.4s, v11.4s
 	WORD $0x4e2af58c // fmax v12.4s, v12.4s, v10.4s
 	WORD $0x4e2bf5ad // fmax v13.4s, v13.4s, v11.4s
-	FMOVQ 144(R2), F14
+	FMOVQ 128(R2), F14
 	VFMLA V12.S4, V1.S4, V14.S4
-	FMOVQ 144(R2), F15
+	FMOVQ 128(R2), F15
 	VFMLA V13.S4, V1.S4, V15.S4
 	WORD $0x6e2efc4e // fdiv v14.4s, v2.4s, v14.4s
 	WORD $0x6e2ffc4f // fdiv v15.4s, v2.4s, v15.4s
@@ -8581,33 +9231,29 @@ l2:
 	VFMLA V17.S4, V22.S4, V21.S4
 	FMOVQ 128(R2), F22
 	VFMLA V16.S4, V20.S4, V22.S4
-	FMOVQ 128(R2), F20
-	VFMLA V17.S4, V21.S4, V20.S4
-	FMOVQ 144(R2), F21
-	VFMLA V16.S4, V22.S4, V21.S4
-	FMOVQ 144(R2), F16
-	VFMLA V17.S4, V20.S4, V16.S4
+	FMOVQ 128(R2), F16
+	VFMLA V17.S4, V21.S4, V16.S4
 	WORD $0x4f29fe51 // fcvtzs v17.4s, v18.4s, #23
 	WORD $0x4f29fe72 // fcvtzs v18.4s, v19.4s, #23
-	WORD $0x4eb186b5 // add v21.4s, v21.4s, v17.4s
+	WORD $0x4eb186d6 // add v22.4s, v22.4s, v17.4s
 	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
-	WORD $0x6e28deb1 // fmul v17.4s, v21.4s, v8.4s
+	WORD $0x6e28ded1 // fmul v17.4s, v22.4s, v8.4s
 	WORD $0x6e28de10 // fmul v16.4s, v16.4s, v8.4s
-	FMOVQ 304(R2), F18
+	FMOVQ 288(R2), F18
 	VFMLA V14.S4, V9.S4, V18.S4
-	FMOVQ 304(R2), F19
+	FMOVQ 288(R2), F19
 	VFMLA V15.S4, V9.S4, V19.S4
-	FMOVQ 320(R2), F20
+	FMOVQ 304(R2), F20
 	VFMLA V14.S4, V18.S4, V20.S4
-	FMOVQ 320(R2), F18
+	FMOVQ 304(R2), F18
 	VFMLA V15.S4, V19.S4, V18.S4
-	FMOVQ 336(R2), F19
+	FMOVQ 320(R2), F19
 	VFMLA V14.S4, V20.S4, V19.S4
-	FMOVQ 336(R2), F20
+	FMOVQ 320(R2), F20
 	VFMLA V15.S4, V18.S4, V20.S4
-	FMOVQ 352(R2), F18
+	FMOVQ 336(R2), F18
 	VFMLA V14.S4, V19.S4, V18.S4
-	FMOVQ 352(R2), F19
+	FMOVQ 336(R2), F19
 	VFMLA V15.S4, V20.S4, V19.S4
 	WORD $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
 	WORD $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
@@ -8661,17 +9307,17 @@ TEXT ·neonGELUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 208(R3), F0
-	FMOVQ 224(R3), F1
-	FMOVQ 144(R3), F2
-	FMOVQ 240(R3), F3
-	FMOVQ 256(R3), F4
+	FMOVQ 192(R3), F0
+	FMOVQ 208(R3), F1
+	FMOVQ 128(R3), F2
+	FMOVQ 224(R3), F3
+	FMOVQ 240(R3), F4
 	FMOVQ 16(R3), F5
 	FMOVQ 32(R3), F6
 	FMOVQ 48(R3), F7
-	FMOVQ 272(R3), F8
-	FMOVQ 288(R3), F9
-	FMOVQ 368(R3), F10
+	FMOVQ 256(R3), F8
+	FMOVQ 272(R3), F9
+	FMOVQ 352(R3), F10
 	MOVD p_Y+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -8687,9 +9333,9 @@ l2:
 	WORD $0x4eacd410 // fsub v16.4s, v0.4s, v12.4s
 	WORD $0x4e2bf5ef // fmax v15.4s, v15.4s, v11.4s
 	WORD $0x4e2cf610 // fmax v16.4s, v16.4s, v12.4s
-	FMOVQ 144(R3), F17
+	FMOVQ 128(R3), F17
 	VFMLA V15.S4, V1.S4, V17.S4
-	FMOVQ 144(R3), F18
+	FMOVQ 128(R3), F18
 	VFMLA V16.S4, V1.S4, V18.S4
 	WORD $0x6e31fc51 // fdiv v17.4s, v2.4s, v17.4s
 	WORD $0x6e32fc52 // fdiv v18.4s, v2.4s, v18.4s
@@ -8725,41 +9371,37 @@ l2:
 	VFMLA V20.S4, V25.S4, V24.S4
 	FMOVQ 128(R3), F25
 	VFMLA V19.S4, V23.S4, V25.S4
-	FMOVQ 128(R3), F23
-	VFMLA V20.S4, V24.S4, V23.S4
-	FMOVQ 144(R3), F24
-	VFMLA V19.S4, V25.S4, V24.S4
-	FMOVQ 144(R3), F19
-	VFMLA V20.S4, V23.S4, V19.S4
+	FMOVQ 128(R3), F19
+	VFMLA V20.S4, V24.S4, V19.S4
 	WORD $0x4f29feb4 // fcvtzs v20.4s, v21.4s, #23
 	WORD $0x4f29fed5 // fcvtzs v21.4s, v22.4s, #23
-	WORD $0x4eb48718 // add v24.4s, v24.4s, v20.4s
+	WORD $0x4eb48739 // add v25.4s, v25.4s, v20.4s
 	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
-	WORD $0x6e28df14 // fmul v20.4s, v24.4s, v8.4s
+	WORD $0x6e28df34 // fmul v20.4s, v25.4s, v8.4s
 	WORD $0x6e28de73 // fmul v19.4s, v19.4s, v8.4s
-	FMOVQ 304(R3), F21
+	FMOVQ 288(R3), F21
 	VFMLA V17.S4, V9.S4, V21.S4
-	FMOVQ 304(R3), F22
+	FMOVQ 288(R3), F22
 	VFMLA V18.S4, V9.S4, V22.S4
-	FMOVQ 320(R3), F23
+	FMOVQ 304(R3), F23
 	VFMLA V17.S4, V21.S4, V23.S4
-	FMOVQ 320(R3), F21
+	FMOVQ 304(R3), F21
 	VFMLA V18.S4, V22.S4, V21.S4
-	FMOVQ 336(R3), F22
+	FMOVQ 320(R3), F22
 	VFMLA V17.S4, V23.S4, V22.S4
-	FMOVQ 336(R3), F23
+	FMOVQ 320(R3), F23
 	VFMLA V18.S4, V21.S4, V23.S4
-	FMOVQ 352(R3), F21
+	FMOVQ 336(R3), F21
 	VFMLA V17.S4, V22.S4, V21.S4
-	FMOVQ 352(R3), F22
+	FMOVQ 336(R3), F22
 	VFMLA V18.S4, V23.S4, V22.S4
 	WORD $0x6e31deb5 // fmul v21.4s, v21.4s, v17.4s
 	WORD $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
 	WORD $0x4eb5d5f1 // fsub v17.4s, v15.4s, v21.4s
 	WORD $0x4eb6d612 // fsub v18.4s, v16.4s, v22.4s
-	FMOVQ 368(R3), F21
+	FMOVQ 352(R3), F21
 	VFMLA V20.S4, V17.S4, V21.S4
-	FMOVQ 368(R3), F17
+	FMOVQ 352(R3), F17
 	VFMLA V19.S4, V18.S4, V17.S4
 	VEOR V15.B16, V11.B16, V11.B16
 	VEOR V16.B16, V12.B16, V12.B16
@@ -8810,12 +9452,12 @@ TEXT ·neonTanhGELU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 416(R2), F0
-	FMOVQ 432(R2), F1
+	FMOVQ 400(R2), F0
+	FMOVQ 416(R2), F1
 	FMOVQ 16(R2), F2
 	FMOVQ 32(R2), F3
 	FMOVQ 48(R2), F4
-	FMOVQ 144(R2), F5
+	FMOVQ 128(R2), F5
 	MOVD p_Y+16(FP), R3
 	MOVD $0, R4
 	CMP $0, R0
@@ -8830,13 +9472,13 @@ l2:
 	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
 	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
 	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
-	FMOVQ 400(R2), F14
+	FMOVQ 384(R2), F14
 	VFMLA V0.S4, V10.S4, V14.S4
-	FMOVQ 400(R2), F10
+	FMOVQ 384(R2), F10
 	VFMLA V0.S4, V11.S4, V10.S4
-	FMOVQ 400(R2), F11
+	FMOVQ 384(R2), F11
 	VFMLA V0.S4, V12.S4, V11.S4
-	FMOVQ 400(R2), F12
+	FMOVQ 384(R2), F12
 	VFMLA V0.S4, V13.S4, V12.S4
 	WORD $0x6e26ddcd // fmul v13.4s, v14.4s, v6.4s
 	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
@@ -8896,29 +9538,21 @@ l2:
 	VFMLA V12.S4, V19.S4, V18.S4
 	FMOVQ 128(R2), F19
 	VFMLA V13.S4, V20.S4, V19.S4
-	FMOVQ 128(R2), F20
-	VFMLA V10.S4, V21.S4, V20.S4
-	FMOVQ 128(R2), F21
-	VFMLA V11.S4, V22.S4, V21.S4
-	FMOVQ 128(R2), F22
-	VFMLA V12.S4, V18.S4, V22.S4
-	FMOVQ 144(R2), F18
-	VFMLA V13.S4, V19.S4, V18.S4
-	FMOVQ 144(R2), F13
-	VFMLA V10.S4, V20.S4, V13.S4
-	FMOVQ 144(R2), F10
-	VFMLA V11.S4, V21.S4, V10.S4
-	FMOVQ 144(R2), F11
-	VFMLA V12.S4, V22.S4, V11.S4
+	FMOVQ 128(R2), F13
+	VFMLA V10.S4, V21.S4, V13.S4
+	FMOVQ 128(R2), F10
+	VFMLA V11.S4, V22.S4, V10.S4
+	FMOVQ 128(R2), F11
+	VFMLA V12.S4, V18.S4, V11.S4
 	WORD $0x4f29fdcc // fcvtzs v12.4s, v14.4s, #23
 	WORD $0x4f29fdee // fcvtzs v14.4s, v15.4s, #23
 	WORD $0x4f29fe0f // fcvtzs v15.4s, v16.4s, #23
 	WORD $0x4f29fe30 // fcvtzs v16.4s, v17.4s, #23
-	WORD $0x4eac8652 // add v18.4s, v18.4s, v12.4s
+	WORD $0x4eac8673 // add v19.4s, v19.4s, v12.4s
 	WORD $0x4eae85ad // add v13.4s, v13.4s, v14.4s
 	WORD $0x4eaf854a // add v10.4s, v10.4s, v15.4s
 	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	WORD $0x4e25d64c // fadd v12.4s, v18.4s, v5.4s
+	WORD $0x4e25d66c // fadd v12.4s, v19.4s, v5.4s
 	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
 	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
 	WORD $0x4e25d56b // fadd v11.4s, v11.4s, v5.4s
@@ -8997,13 +9631,13 @@ TEXT ·neonTanhGELUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 416(R3), F0
-	FMOVQ 432(R3), F1
+	FMOVQ 400(R3), F0
+	FMOVQ 416(R3), F1
 	FMOVQ 16(R3), F2
 	FMOVQ 32(R3), F3
 	FMOVQ 48(R3), F4
-	FMOVQ 144(R3), F5
-	FMOVQ 464(R3), F6
+	FMOVQ 128(R3), F5
+	FMOVQ 448(R3), F6
 	MOVD p_Y+24(FP), R4
 	MOVD $0, R5
 	CMP $0, R0
@@ -9021,13 +9655,13 @@ l2:
 	WORD $0x6e28dd10 // fmul v16.4s, v8.4s, v8.4s
 	WORD $0x6e29dd31 // fmul v17.4s, v9.4s, v9.4s
 	WORD $0x6e2add52 // fmul v18.4s, v10.4s, v10.4s
-	FMOVQ 400(R3), F19
+	FMOVQ 384(R3), F19
 	VFMLA V0.S4, V15.S4, V19.S4
-	FMOVQ 400(R3), F20
+	FMOVQ 384(R3), F20
 	VFMLA V0.S4, V16.S4, V20.S4
-	FMOVQ 400(R3), F21
+	FMOVQ 384(R3), F21
 	VFMLA V0.S4, V17.S4, V21.S4
-	FMOVQ 400(R3), F22
+	FMOVQ 384(R3), F22
 	VFMLA V0.S4, V18.S4, V22.S4
 	WORD $0x6e27de73 // fmul v19.4s, v19.4s, v7.4s
 	WORD $0x6e28de94 // fmul v20.4s, v20.4s, v8.4s
@@ -9087,29 +9721,21 @@ l2:
 	VFMLA V22.S4, V28.S4, V27.S4
 	FMOVQ 128(R3), F28
 	VFMLA V19.S4, V29.S4, V28.S4
-	FMOVQ 128(R3), F29
-	VFMLA V20.S4, V30.S4, V29.S4
-	FMOVQ 128(R3), F30
-	VFMLA V21.S4, V31.S4, V30.S4
-	FMOVQ 128(R3), F31
-	VFMLA V22.S4, V27.S4, V31.S4
-	FMOVQ 144(R3), F27
-	VFMLA V19.S4, V28.S4, V27.S4
-	FMOVQ 144(R3), F19
-	VFMLA V20.S4, V29.S4, V19.S4
-	FMOVQ 144(R3), F20
-	VFMLA V21.S4, V30.S4, V20.S4
-	FMOVQ 144(R3), F21
-	VFMLA V22.S4, V31.S4, V21.S4
+	FMOVQ 128(R3), F19
+	VFMLA V20.S4, V30.S4, V19.S4
+	FMOVQ 128(R3), F20
+	VFMLA V21.S4, V31.S4, V20.S4
+	FMOVQ 128(R3), F21
+	VFMLA V22.S4, V27.S4, V21.S4
 	WORD $0x4f29fef6 // fcvtzs v22.4s, v23.4s, #23
 	WORD $0x4f29ff17 // fcvtzs v23.4s, v24.4s, #23
 	WORD $0x4f29ff38 // fcvtzs v24.4s, v25.4s, #23
 	WORD $0x4f29ff59 // fcvtzs v25.4s, v26.4s, #23
-	WORD $0x4eb6877b // add v27.4s, v27.4s, v22.4s
+	WORD $0x4eb6879c // add v28.4s, v28.4s, v22.4s
 	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
 	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
 	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4e25d776 // fadd v22.4s, v27.4s, v5.4s
+	WORD $0x4e25d796 // fadd v22.4s, v28.4s, v5.4s
 	WORD $0x4e25d673 // fadd v19.4s, v19.4s, v5.4s
 	WORD $0x4e25d694 // fadd v20.4s, v20.4s, v5.4s
 	WORD $0x4e25d6b5 // fadd v21.4s, v21.4s, v5.4s
@@ -9117,13 +9743,13 @@ l2:
 	WORD $0x6e33fcb3 // fdiv v19.4s, v5.4s, v19.4s
 	WORD $0x6e34fcb4 // fdiv v20.4s, v5.4s, v20.4s
 	WORD $0x6e35fcb5 // fdiv v21.4s, v5.4s, v21.4s
-	FMOVQ 448(R3), F23
+	FMOVQ 432(R3), F23
 	VFMLA V6.S4, V15.S4, V23.S4
-	FMOVQ 448(R3), F15
+	FMOVQ 432(R3), F15
 	VFMLA V6.S4, V16.S4, V15.S4
-	FMOVQ 448(R3), F16
+	FMOVQ 432(R3), F16
 	VFMLA V6.S4, V17.S4, V16.S4
-	FMOVQ 448(R3), F17
+	FMOVQ 432(R3), F17
 	VFMLA V6.S4, V18.S4, V17.S4
 	WORD $0x6e27dee7 // fmul v7.4s, v23.4s, v7.4s
 	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
@@ -9133,13 +9759,13 @@ l2:
 	WORD $0x4eb3d4b0 // fsub v16.4s, v5.4s, v19.4s
 	WORD $0x4eb4d4b1 // fsub v17.4s, v5.4s, v20.4s
 	WORD $0x4eb5d4b2 // fsub v18.4s, v5.4s, v21.4s
-	FMOVQ 144(R3), F23
+	FMOVQ 128(R3), F23
 	VFMLA V15.S4, V7.S4, V23.S4
-	FMOVQ 144(R3), F7
+	FMOVQ 128(R3), F7
 	VFMLA V16.S4, V8.S4, V7.S4
-	FMOVQ 144(R3), F8
+	FMOVQ 128(R3), F8
 	VFMLA V17.S4, V9.S4, V8.S4
-	FMOVQ 144(R3), F9
+	FMOVQ 128(R3), F9
 	VFMLA V18.S4, V10.S4, V9.S4
 	WORD $0x6e36deea // fmul v10.4s, v23.4s, v22.4s
 	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
@@ -9219,7 +9845,7 @@ TEXT ·neonReLU(SB), $0-24
 	MOVD p_Len+0(FP), R0
 	MOVD p_X+8(FP), R1
 	MOVD $constants<>(SB), R2
-	FMOVQ 208(R2), F0
+	FMOVQ 192(R2), F0
 	MOVD p_Y+16(FP), R2
 	MOVD $0, R3
 	CMP $0, R0
@@ -9305,9 +9931,9 @@ TEXT ·neonReLUGrad(SB), $0-32
 	MOVD p_X+8(FP), R1
 	MOVD p_Z+16(FP), R2
 	MOVD $constants<>(SB), R3
-	FMOVQ 208(R3), F0
-	FMOVQ 480(R3), F1
-	FMOVQ 144(R3), F2
+	FMOVQ 192(R3), F0
+	FMOVQ 464(R3), F1
+	FMOVQ 128(R3), F2
 	MOVD p_Y+24(FP), R3
 	MOVD $0, R4
 	CMP $0, R0
@@ -9774,13 +10400,13 @@ l2:
 	FSTPQ (F12, F13), 0(R9)
 	FSTPQ (F14, F15), 32(R9)
 l4:
-	FMOVQ 496(R3), F16
+	FMOVQ 480(R3), F16
 	VFMLA V8.S4, V8.S4, V16.S4
-	FMOVQ 496(R3), F8
+	FMOVQ 480(R3), F8
 	VFMLA V9.S4, V9.S4, V8.S4
-	FMOVQ 496(R3), F9
+	FMOVQ 480(R3), F9
 	VFMLA V10.S4, V10.S4, V9.S4
-	FMOVQ 496(R3), F10
+	FMOVQ 480(R3), F10
 	VFMLA V11.S4, V11.S4, V10.S4
 	ADD R7, R4, R9
 	FLDPQ 0(R9), (F11, F17)
@@ -10070,17 +10696,17 @@ l25:
 	B l22
 
 // Vectors have 8 lanes.
-TEXT ·neonSameInput(SB), $1064-88
+TEXT ·neonSameInput(SB), $1064-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 512(R4), F0
-	FMOVQ 528(R4), F1
-	FMOVQ 544(R4), F2
-	FMOVQ 560(R4), F3
-	FMOVQ 576(R4), F4
+	FMOVQ 496(R4), F0
+	FMOVQ 512(R4), F1
+	FMOVQ 528(R4), F2
+	FMOVQ 544(R4), F3
+	FMOVQ 560(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -10140,16 +10766,16 @@ l9:
 	ADD R11, R10, R11
 	FLDPQ 0(R11), (F15, F16)
 l10:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10157,22 +10783,20 @@ l10:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 0(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 32(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 64(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	FSTPQ (F5, F6), 96(R7)
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FSTPQ (F5, F6), 128(R7)
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
+	FSTPQ (F19, F20), 128(R7)
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10220,16 +10844,16 @@ l15:
 	ADD R11, R10, R11
 	FLDPQ 0(R11), (F15, F16)
 l16:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10237,22 +10861,20 @@ l16:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 192(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 224(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 256(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	FSTPQ (F5, F6), 288(R7)
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FSTPQ (F5, F6), 320(R7)
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
+	FSTPQ (F19, F20), 320(R7)
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10300,16 +10922,16 @@ l21:
 	ADD R11, R10, R11
 	FLDPQ 0(R11), (F15, F16)
 l22:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10317,22 +10939,20 @@ l22:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 384(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 416(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 448(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	FSTPQ (F5, F6), 480(R7)
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FSTPQ (F5, F6), 512(R7)
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
+	FSTPQ (F19, F20), 512(R7)
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10380,16 +11000,16 @@ l27:
 	ADD R11, R10, R11
 	FLDPQ 0(R11), (F15, F16)
 l28:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10397,22 +11017,20 @@ l28:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 576(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 608(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 640(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	FSTPQ (F5, F6), 672(R7)
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FSTPQ (F5, F6), 704(R7)
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
+	FSTPQ (F19, F20), 704(R7)
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10460,16 +11078,16 @@ l33:
 	ADD R11, R10, R11
 	FLDPQ 0(R11), (F15, F16)
 l34:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10477,22 +11095,20 @@ l34:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 768(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 800(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 832(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	FSTPQ (F5, F6), 864(R7)
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	FSTPQ (F5, F6), 896(R7)
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
+	FSTPQ (F19, F20), 896(R7)
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10540,16 +11156,16 @@ l39:
 	ADD R11, R10, R10
 	FLDPQ 0(R10), (F15, F16)
 l40:
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10557,20 +11173,18 @@ l40:
 	VFMLA V2.S4, V9.S4, V13.S4
 	VFMLA V2.S4, V10.S4, V14.S4
 	FSTPQ (F13, F14), 960(R7)
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 992(R7)
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	FSTPQ (F5, F6), 1024(R7)
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
-	WORD $0x6e24dee9 // fmul v9.4s, v23.4s, v4.4s
-	WORD $0x6e24df0a // fmul v10.4s, v24.4s, v4.4s
-	WORD $0x4eb5d529 // fsub v9.4s, v9.4s, v21.4s
-	WORD $0x4eb6d54a // fsub v10.4s, v10.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
 	VFMLA V2.S4, V11.S4, V15.S4
@@ -10578,298 +11192,288 @@ l40:
 	ADD R9, R4, R10
 	MOVD $0, R11
 	FLDPQ 0(R7), (F7, F8)
-	FLDPQ 192(R7), (F11, F12)
-	FLDPQ 384(R7), (F13, F14)
-	FLDPQ 576(R7), (F17, F18)
-	FLDPQ 768(R7), (F19, F20)
+	FLDPQ 192(R7), (F9, F10)
+	FLDPQ 384(R7), (F11, F12)
+	FLDPQ 576(R7), (F13, F14)
+	FLDPQ 768(R7), (F17, F18)
 	FLDPQ 960(R7), (F21, F22)
 	VMOV V17.B16, V23.B16
 	VMOV V18.B16, V24.B16
 	VFMLA V0.S4, V11.S4, V23.S4
 	VFMLA V0.S4, V12.S4, V24.S4
-	VMOV V19.B16, V25.B16
-	VMOV V20.B16, V26.B16
-	VFMLA V0.S4, V13.S4, V25.S4
-	VFMLA V0.S4, V14.S4, V26.S4
-	WORD $0x4eb3d5bb // fsub v27.4s, v13.4s, v19.4s
-	WORD $0x4eb4d5dc // fsub v28.4s, v14.4s, v20.4s
-	WORD $0x4eb1d57d // fsub v29.4s, v11.4s, v17.4s
-	WORD $0x4eb2d59e // fsub v30.4s, v12.4s, v18.4s
-	VFMLA V1.S4, V7.S4, V19.S4
-	VFMLA V1.S4, V8.S4, V20.S4
-	VFMLA V2.S4, V13.S4, V19.S4
-	VFMLA V2.S4, V14.S4, V20.S4
-	ADD R11, R10, R12
-	FSTPQ (F19, F20), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4e39d6e7 // fadd v7.4s, v23.4s, v25.4s
-	WORD $0x4e3ad708 // fadd v8.4s, v24.4s, v26.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4eb7d727 // fsub v7.4s, v25.4s, v23.4s
-	WORD $0x4eb8d748 // fsub v8.4s, v26.4s, v24.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e23dfa7 // fmul v7.4s, v29.4s, v3.4s
-	WORD $0x6e23dfc8 // fmul v8.4s, v30.4s, v3.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e24dfa7 // fmul v7.4s, v29.4s, v4.4s
-	WORD $0x6e24dfc8 // fmul v8.4s, v30.4s, v4.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	VFMLA V1.S4, V11.S4, V21.S4
-	VFMLA V1.S4, V12.S4, V22.S4
-	VFMLA V2.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	ADD R11, R10, R12
-	FSTPQ (F21, F22), 0(R12)
-	ADD R5, R11, R11
-	FLDPQ 32(R7), (F7, F8)
-	FLDPQ 224(R7), (F11, F12)
-	FLDPQ 416(R7), (F13, F14)
-	FLDPQ 608(R7), (F17, F18)
-	FLDPQ 800(R7), (F19, F20)
-	FLDPQ 992(R7), (F21, F22)
-	VMOV V17.B16, V23.B16
-	VMOV V18.B16, V24.B16
-	VFMLA V0.S4, V11.S4, V23.S4
-	VFMLA V0.S4, V12.S4, V24.S4
-	VMOV V19.B16, V25.B16
-	VMOV V20.B16, V26.B16
-	VFMLA V0.S4, V13.S4, V25.S4
-	VFMLA V0.S4, V14.S4, V26.S4
-	WORD $0x4eb3d5bb // fsub v27.4s, v13.4s, v19.4s
-	WORD $0x4eb4d5dc // fsub v28.4s, v14.4s, v20.4s
-	WORD $0x4eb1d57d // fsub v29.4s, v11.4s, v17.4s
-	WORD $0x4eb2d59e // fsub v30.4s, v12.4s, v18.4s
-	VFMLA V1.S4, V7.S4, V19.S4
-	VFMLA V1.S4, V8.S4, V20.S4
-	VFMLA V2.S4, V13.S4, V19.S4
-	VFMLA V2.S4, V14.S4, V20.S4
-	ADD R11, R10, R12
-	FSTPQ (F19, F20), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4e39d6e7 // fadd v7.4s, v23.4s, v25.4s
-	WORD $0x4e3ad708 // fadd v8.4s, v24.4s, v26.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4eb7d727 // fsub v7.4s, v25.4s, v23.4s
-	WORD $0x4eb8d748 // fsub v8.4s, v26.4s, v24.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e23dfa7 // fmul v7.4s, v29.4s, v3.4s
-	WORD $0x6e23dfc8 // fmul v8.4s, v30.4s, v3.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e24dfa7 // fmul v7.4s, v29.4s, v4.4s
-	WORD $0x6e24dfc8 // fmul v8.4s, v30.4s, v4.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	VFMLA V1.S4, V11.S4, V21.S4
-	VFMLA V1.S4, V12.S4, V22.S4
-	VFMLA V2.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	ADD R11, R10, R12
-	FSTPQ (F21, F22), 0(R12)
-	ADD R5, R11, R11
-	FLDPQ 64(R7), (F7, F8)
-	FLDPQ 256(R7), (F11, F12)
-	FLDPQ 448(R7), (F13, F14)
-	FLDPQ 640(R7), (F17, F18)
-	FLDPQ 832(R7), (F19, F20)
-	FLDPQ 1024(R7), (F21, F22)
-	VMOV V17.B16, V23.B16
-	VMOV V18.B16, V24.B16
-	VFMLA V0.S4, V11.S4, V23.S4
-	VFMLA V0.S4, V12.S4, V24.S4
-	VMOV V19.B16, V25.B16
-	VMOV V20.B16, V26.B16
-	VFMLA V0.S4, V13.S4, V25.S4
-	VFMLA V0.S4, V14.S4, V26.S4
-	WORD $0x4eb3d5bb // fsub v27.4s, v13.4s, v19.4s
-	WORD $0x4eb4d5dc // fsub v28.4s, v14.4s, v20.4s
-	WORD $0x4eb1d57d // fsub v29.4s, v11.4s, v17.4s
-	WORD $0x4eb2d59e // fsub v30.4s, v12.4s, v18.4s
-	VFMLA V1.S4, V7.S4, V19.S4
-	VFMLA V1.S4, V8.S4, V20.S4
-	VFMLA V2.S4, V13.S4, V19.S4
-	VFMLA V2.S4, V14.S4, V20.S4
-	ADD R11, R10, R12
-	FSTPQ (F19, F20), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4e39d6e7 // fadd v7.4s, v23.4s, v25.4s
-	WORD $0x4e3ad708 // fadd v8.4s, v24.4s, v26.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4eb7d727 // fsub v7.4s, v25.4s, v23.4s
-	WORD $0x4eb8d748 // fsub v8.4s, v26.4s, v24.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e23dfa7 // fmul v7.4s, v29.4s, v3.4s
-	WORD $0x6e23dfc8 // fmul v8.4s, v30.4s, v3.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e24dfa7 // fmul v7.4s, v29.4s, v4.4s
-	WORD $0x6e24dfc8 // fmul v8.4s, v30.4s, v4.4s
-	WORD $0x4ebbd4e7 // fsub v7.4s, v7.4s, v27.4s
-	WORD $0x4ebcd508 // fsub v8.4s, v8.4s, v28.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	VFMLA V1.S4, V11.S4, V21.S4
-	VFMLA V1.S4, V12.S4, V22.S4
-	VFMLA V2.S4, V17.S4, V21.S4
-	VFMLA V2.S4, V18.S4, V22.S4
-	ADD R11, R10, R12
-	FSTPQ (F21, F22), 0(R12)
-	ADD R5, R11, R11
-	FLDPQ 96(R7), (F7, F8)
-	FLDPQ 288(R7), (F11, F12)
-	FLDPQ 480(R7), (F13, F14)
-	FLDPQ 672(R7), (F17, F18)
-	FLDPQ 864(R7), (F19, F20)
-	VMOV V17.B16, V21.B16
-	VMOV V18.B16, V22.B16
-	VFMLA V0.S4, V11.S4, V21.S4
-	VFMLA V0.S4, V12.S4, V22.S4
-	VMOV V19.B16, V23.B16
-	VMOV V20.B16, V24.B16
-	VFMLA V0.S4, V13.S4, V23.S4
-	VFMLA V0.S4, V14.S4, V24.S4
-	WORD $0x4eb3d5b9 // fsub v25.4s, v13.4s, v19.4s
-	WORD $0x4eb4d5da // fsub v26.4s, v14.4s, v20.4s
-	WORD $0x4eb1d57b // fsub v27.4s, v11.4s, v17.4s
-	WORD $0x4eb2d59c // fsub v28.4s, v12.4s, v18.4s
-	VFMLA V1.S4, V7.S4, V19.S4
-	VFMLA V1.S4, V8.S4, V20.S4
-	VFMLA V2.S4, V13.S4, V19.S4
-	VFMLA V2.S4, V14.S4, V20.S4
-	ADD R11, R10, R12
-	FSTPQ (F19, F20), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4e37d6a7 // fadd v7.4s, v21.4s, v23.4s
-	WORD $0x4e38d6c8 // fadd v8.4s, v22.4s, v24.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x4eb5d6e7 // fsub v7.4s, v23.4s, v21.4s
-	WORD $0x4eb6d708 // fsub v8.4s, v24.4s, v22.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e23df67 // fmul v7.4s, v27.4s, v3.4s
-	WORD $0x6e23df88 // fmul v8.4s, v28.4s, v3.4s
-	WORD $0x4eb9d4e7 // fsub v7.4s, v7.4s, v25.4s
-	WORD $0x4ebad508 // fsub v8.4s, v8.4s, v26.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	WORD $0x6e24df67 // fmul v7.4s, v27.4s, v4.4s
-	WORD $0x6e24df88 // fmul v8.4s, v28.4s, v4.4s
-	WORD $0x4eb9d4e7 // fsub v7.4s, v7.4s, v25.4s
-	WORD $0x4ebad508 // fsub v8.4s, v8.4s, v26.4s
-	ADD R11, R10, R12
-	FSTPQ (F7, F8), 0(R12)
-	ADD R5, R11, R11
-	VFMLA V1.S4, V11.S4, V5.S4
-	VFMLA V1.S4, V12.S4, V6.S4
-	VFMLA V2.S4, V17.S4, V5.S4
-	VFMLA V2.S4, V18.S4, V6.S4
-	ADD R11, R10, R12
-	FSTPQ (F5, F6), 0(R12)
-	ADD R5, R11, R11
-	FLDPQ 128(R7), (F5, F6)
-	FLDPQ 320(R7), (F7, F8)
-	FLDPQ 512(R7), (F11, F12)
-	FLDPQ 704(R7), (F13, F14)
-	FLDPQ 896(R7), (F17, F18)
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V7.S4, V19.S4
-	VFMLA V0.S4, V8.S4, V20.S4
-	VMOV V17.B16, V21.B16
-	VMOV V18.B16, V22.B16
-	VFMLA V0.S4, V11.S4, V21.S4
-	VFMLA V0.S4, V12.S4, V22.S4
-	WORD $0x4eb1d577 // fsub v23.4s, v11.4s, v17.4s
-	WORD $0x4eb2d598 // fsub v24.4s, v12.4s, v18.4s
-	WORD $0x4eadd4f9 // fsub v25.4s, v7.4s, v13.4s
-	WORD $0x4eaed51a // fsub v26.4s, v8.4s, v14.4s
-	VFMLA V1.S4, V5.S4, V17.S4
-	VFMLA V1.S4, V6.S4, V18.S4
+	WORD $0x4eabd639 // fsub v25.4s, v17.4s, v11.4s
+	WORD $0x4eacd65a // fsub v26.4s, v18.4s, v12.4s
+	VMOV V13.B16, V27.B16
+	VMOV V14.B16, V28.B16
+	VFMLA V0.S4, V9.S4, V27.S4
+	VFMLA V0.S4, V10.S4, V28.S4
+	WORD $0x4eadd53d // fsub v29.4s, v9.4s, v13.4s
+	WORD $0x4eaed55e // fsub v30.4s, v10.4s, v14.4s
+	VFMLA V1.S4, V7.S4, V17.S4
+	VFMLA V1.S4, V8.S4, V18.S4
 	VFMLA V2.S4, V11.S4, V17.S4
 	VFMLA V2.S4, V12.S4, V18.S4
 	ADD R11, R10, R12
 	FSTPQ (F17, F18), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x4e35d665 // fadd v5.4s, v19.4s, v21.4s
-	WORD $0x4e36d686 // fadd v6.4s, v20.4s, v22.4s
+	WORD $0x4e3bd6e7 // fadd v7.4s, v23.4s, v27.4s
+	WORD $0x4e3cd708 // fadd v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4ebbd6e7 // fsub v7.4s, v23.4s, v27.4s
+	WORD $0x4ebcd708 // fsub v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VMOV V25.B16, V7.B16
+	VMOV V26.B16, V8.B16
+	VFMLA V3.S4, V29.S4, V7.S4
+	VFMLA V3.S4, V30.S4, V8.S4
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V4.S4, V29.S4, V25.S4
+	VFMLA V4.S4, V30.S4, V26.S4
+	ADD R11, R10, R12
+	FSTPQ (F25, F26), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V1.S4, V9.S4, V21.S4
+	VFMLA V1.S4, V10.S4, V22.S4
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V2.S4, V14.S4, V22.S4
+	ADD R11, R10, R12
+	FSTPQ (F21, F22), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 32(R7), (F7, F8)
+	FLDPQ 224(R7), (F9, F10)
+	FLDPQ 416(R7), (F11, F12)
+	FLDPQ 608(R7), (F13, F14)
+	FLDPQ 800(R7), (F17, F18)
+	FLDPQ 992(R7), (F21, F22)
+	VMOV V17.B16, V23.B16
+	VMOV V18.B16, V24.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	WORD $0x4eabd639 // fsub v25.4s, v17.4s, v11.4s
+	WORD $0x4eacd65a // fsub v26.4s, v18.4s, v12.4s
+	VMOV V13.B16, V27.B16
+	VMOV V14.B16, V28.B16
+	VFMLA V0.S4, V9.S4, V27.S4
+	VFMLA V0.S4, V10.S4, V28.S4
+	WORD $0x4eadd53d // fsub v29.4s, v9.4s, v13.4s
+	WORD $0x4eaed55e // fsub v30.4s, v10.4s, v14.4s
+	VFMLA V1.S4, V7.S4, V17.S4
+	VFMLA V1.S4, V8.S4, V18.S4
+	VFMLA V2.S4, V11.S4, V17.S4
+	VFMLA V2.S4, V12.S4, V18.S4
+	ADD R11, R10, R12
+	FSTPQ (F17, F18), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e3bd6e7 // fadd v7.4s, v23.4s, v27.4s
+	WORD $0x4e3cd708 // fadd v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4ebbd6e7 // fsub v7.4s, v23.4s, v27.4s
+	WORD $0x4ebcd708 // fsub v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VMOV V25.B16, V7.B16
+	VMOV V26.B16, V8.B16
+	VFMLA V3.S4, V29.S4, V7.S4
+	VFMLA V3.S4, V30.S4, V8.S4
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V4.S4, V29.S4, V25.S4
+	VFMLA V4.S4, V30.S4, V26.S4
+	ADD R11, R10, R12
+	FSTPQ (F25, F26), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V1.S4, V9.S4, V21.S4
+	VFMLA V1.S4, V10.S4, V22.S4
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V2.S4, V14.S4, V22.S4
+	ADD R11, R10, R12
+	FSTPQ (F21, F22), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 64(R7), (F7, F8)
+	FLDPQ 256(R7), (F9, F10)
+	FLDPQ 448(R7), (F11, F12)
+	FLDPQ 640(R7), (F13, F14)
+	FLDPQ 832(R7), (F17, F18)
+	FLDPQ 1024(R7), (F21, F22)
+	VMOV V17.B16, V23.B16
+	VMOV V18.B16, V24.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	WORD $0x4eabd639 // fsub v25.4s, v17.4s, v11.4s
+	WORD $0x4eacd65a // fsub v26.4s, v18.4s, v12.4s
+	VMOV V13.B16, V27.B16
+	VMOV V14.B16, V28.B16
+	VFMLA V0.S4, V9.S4, V27.S4
+	VFMLA V0.S4, V10.S4, V28.S4
+	WORD $0x4eadd53d // fsub v29.4s, v9.4s, v13.4s
+	WORD $0x4eaed55e // fsub v30.4s, v10.4s, v14.4s
+	VFMLA V1.S4, V7.S4, V17.S4
+	VFMLA V1.S4, V8.S4, V18.S4
+	VFMLA V2.S4, V11.S4, V17.S4
+	VFMLA V2.S4, V12.S4, V18.S4
+	ADD R11, R10, R12
+	FSTPQ (F17, F18), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e3bd6e7 // fadd v7.4s, v23.4s, v27.4s
+	WORD $0x4e3cd708 // fadd v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4ebbd6e7 // fsub v7.4s, v23.4s, v27.4s
+	WORD $0x4ebcd708 // fsub v8.4s, v24.4s, v28.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VMOV V25.B16, V7.B16
+	VMOV V26.B16, V8.B16
+	VFMLA V3.S4, V29.S4, V7.S4
+	VFMLA V3.S4, V30.S4, V8.S4
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V4.S4, V29.S4, V25.S4
+	VFMLA V4.S4, V30.S4, V26.S4
+	ADD R11, R10, R12
+	FSTPQ (F25, F26), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V1.S4, V9.S4, V21.S4
+	VFMLA V1.S4, V10.S4, V22.S4
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V2.S4, V14.S4, V22.S4
+	ADD R11, R10, R12
+	FSTPQ (F21, F22), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 96(R7), (F7, F8)
+	FLDPQ 288(R7), (F9, F10)
+	FLDPQ 480(R7), (F11, F12)
+	FLDPQ 672(R7), (F13, F14)
+	FLDPQ 864(R7), (F17, F18)
+	VMOV V17.B16, V21.B16
+	VMOV V18.B16, V22.B16
+	VFMLA V0.S4, V11.S4, V21.S4
+	VFMLA V0.S4, V12.S4, V22.S4
+	WORD $0x4eabd637 // fsub v23.4s, v17.4s, v11.4s
+	WORD $0x4eacd658 // fsub v24.4s, v18.4s, v12.4s
+	VMOV V13.B16, V25.B16
+	VMOV V14.B16, V26.B16
+	VFMLA V0.S4, V9.S4, V25.S4
+	VFMLA V0.S4, V10.S4, V26.S4
+	WORD $0x4eadd53b // fsub v27.4s, v9.4s, v13.4s
+	WORD $0x4eaed55c // fsub v28.4s, v10.4s, v14.4s
+	VFMLA V1.S4, V7.S4, V17.S4
+	VFMLA V1.S4, V8.S4, V18.S4
+	VFMLA V2.S4, V11.S4, V17.S4
+	VFMLA V2.S4, V12.S4, V18.S4
+	ADD R11, R10, R12
+	FSTPQ (F17, F18), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e39d6a7 // fadd v7.4s, v21.4s, v25.4s
+	WORD $0x4e3ad6c8 // fadd v8.4s, v22.4s, v26.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb9d6a7 // fsub v7.4s, v21.4s, v25.4s
+	WORD $0x4ebad6c8 // fsub v8.4s, v22.4s, v26.4s
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VMOV V23.B16, V7.B16
+	VMOV V24.B16, V8.B16
+	VFMLA V3.S4, V27.S4, V7.S4
+	VFMLA V3.S4, V28.S4, V8.S4
+	ADD R11, R10, R12
+	FSTPQ (F7, F8), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V4.S4, V27.S4, V23.S4
+	VFMLA V4.S4, V28.S4, V24.S4
+	ADD R11, R10, R12
+	FSTPQ (F23, F24), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V1.S4, V9.S4, V5.S4
+	VFMLA V1.S4, V10.S4, V6.S4
+	VFMLA V2.S4, V13.S4, V5.S4
+	VFMLA V2.S4, V14.S4, V6.S4
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb3d6a5 // fsub v5.4s, v21.4s, v19.4s
-	WORD $0x4eb4d6c6 // fsub v6.4s, v22.4s, v20.4s
+	FLDPQ 128(R7), (F5, F6)
+	FLDPQ 320(R7), (F7, F8)
+	FLDPQ 512(R7), (F9, F10)
+	FLDPQ 704(R7), (F11, F12)
+	FLDPQ 896(R7), (F13, F14)
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b5 // fsub v21.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d6 // fsub v22.4s, v14.4s, v10.4s
+	VMOV V11.B16, V23.B16
+	VMOV V12.B16, V24.B16
+	VFMLA V0.S4, V7.S4, V23.S4
+	VFMLA V0.S4, V8.S4, V24.S4
+	WORD $0x4eabd4f9 // fsub v25.4s, v7.4s, v11.4s
+	WORD $0x4eacd51a // fsub v26.4s, v8.4s, v12.4s
+	VFMLA V1.S4, V5.S4, V13.S4
+	VFMLA V1.S4, V6.S4, V14.S4
+	VFMLA V2.S4, V9.S4, V13.S4
+	VFMLA V2.S4, V10.S4, V14.S4
+	ADD R11, R10, R12
+	FSTPQ (F13, F14), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e37d625 // fadd v5.4s, v17.4s, v23.4s
+	WORD $0x4e38d646 // fadd v6.4s, v18.4s, v24.4s
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x6e23df25 // fmul v5.4s, v25.4s, v3.4s
-	WORD $0x6e23df46 // fmul v6.4s, v26.4s, v3.4s
-	WORD $0x4eb7d4a5 // fsub v5.4s, v5.4s, v23.4s
-	WORD $0x4eb8d4c6 // fsub v6.4s, v6.4s, v24.4s
+	WORD $0x4eb7d625 // fsub v5.4s, v17.4s, v23.4s
+	WORD $0x4eb8d646 // fsub v6.4s, v18.4s, v24.4s
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x6e24df25 // fmul v5.4s, v25.4s, v4.4s
-	WORD $0x6e24df46 // fmul v6.4s, v26.4s, v4.4s
-	WORD $0x4eb7d4a5 // fsub v5.4s, v5.4s, v23.4s
-	WORD $0x4eb8d4c6 // fsub v6.4s, v6.4s, v24.4s
+	VMOV V21.B16, V5.B16
+	VMOV V22.B16, V6.B16
+	VFMLA V3.S4, V25.S4, V5.S4
+	VFMLA V3.S4, V26.S4, V6.S4
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	VFMLA V1.S4, V7.S4, V9.S4
-	VFMLA V1.S4, V8.S4, V10.S4
-	VFMLA V2.S4, V13.S4, V9.S4
-	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V4.S4, V25.S4, V21.S4
+	VFMLA V4.S4, V26.S4, V22.S4
 	ADD R11, R10, R12
-	FSTPQ (F9, F10), 0(R12)
+	FSTPQ (F21, F22), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V1.S4, V7.S4, V19.S4
+	VFMLA V1.S4, V8.S4, V20.S4
+	VFMLA V2.S4, V11.S4, V19.S4
+	VFMLA V2.S4, V12.S4, V20.S4
+	ADD R11, R10, R12
+	FSTPQ (F19, F20), 0(R12)
 	ADD R5, R11, R11
 	FLDPQ 160(R7), (F5, F6)
 	FLDPQ 352(R7), (F7, F8)
 	FLDPQ 544(R7), (F9, F10)
 	FLDPQ 736(R7), (F11, F12)
 	FLDPQ 928(R7), (F13, F14)
-	VMOV V11.B16, V17.B16
-	VMOV V12.B16, V18.B16
-	VFMLA V0.S4, V7.S4, V17.S4
-	VFMLA V0.S4, V8.S4, V18.S4
-	VMOV V13.B16, V19.B16
-	VMOV V14.B16, V20.B16
-	VFMLA V0.S4, V9.S4, V19.S4
-	VFMLA V0.S4, V10.S4, V20.S4
-	WORD $0x4eadd535 // fsub v21.4s, v9.4s, v13.4s
-	WORD $0x4eaed556 // fsub v22.4s, v10.4s, v14.4s
+	VMOV V13.B16, V17.B16
+	VMOV V14.B16, V18.B16
+	VFMLA V0.S4, V9.S4, V17.S4
+	VFMLA V0.S4, V10.S4, V18.S4
+	WORD $0x4ea9d5b3 // fsub v19.4s, v13.4s, v9.4s
+	WORD $0x4eaad5d4 // fsub v20.4s, v14.4s, v10.4s
+	VMOV V11.B16, V21.B16
+	VMOV V12.B16, V22.B16
+	VFMLA V0.S4, V7.S4, V21.S4
+	VFMLA V0.S4, V8.S4, V22.S4
 	WORD $0x4eabd4f7 // fsub v23.4s, v7.4s, v11.4s
 	WORD $0x4eacd518 // fsub v24.4s, v8.4s, v12.4s
 	VFMLA V1.S4, V5.S4, V13.S4
@@ -10879,29 +11483,27 @@ l40:
 	ADD R11, R10, R12
 	FSTPQ (F13, F14), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x4e33d625 // fadd v5.4s, v17.4s, v19.4s
-	WORD $0x4e34d646 // fadd v6.4s, v18.4s, v20.4s
+	WORD $0x4e35d625 // fadd v5.4s, v17.4s, v21.4s
+	WORD $0x4e36d646 // fadd v6.4s, v18.4s, v22.4s
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb1d665 // fsub v5.4s, v19.4s, v17.4s
-	WORD $0x4eb2d686 // fsub v6.4s, v20.4s, v18.4s
+	WORD $0x4eb5d625 // fsub v5.4s, v17.4s, v21.4s
+	WORD $0x4eb6d646 // fsub v6.4s, v18.4s, v22.4s
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x6e23dee5 // fmul v5.4s, v23.4s, v3.4s
-	WORD $0x6e23df06 // fmul v6.4s, v24.4s, v3.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VMOV V19.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VFMLA V3.S4, V23.S4, V5.S4
+	VFMLA V3.S4, V24.S4, V6.S4
 	ADD R11, R10, R12
 	FSTPQ (F5, F6), 0(R12)
 	ADD R5, R11, R11
-	WORD $0x6e24dee5 // fmul v5.4s, v23.4s, v4.4s
-	WORD $0x6e24df06 // fmul v6.4s, v24.4s, v4.4s
-	WORD $0x4eb5d4a5 // fsub v5.4s, v5.4s, v21.4s
-	WORD $0x4eb6d4c6 // fsub v6.4s, v6.4s, v22.4s
+	VFMLA V4.S4, V23.S4, V19.S4
+	VFMLA V4.S4, V24.S4, V20.S4
 	ADD R11, R10, R12
-	FSTPQ (F5, F6), 0(R12)
+	FSTPQ (F19, F20), 0(R12)
 	ADD R5, R11, R11
 	VFMLA V1.S4, V7.S4, V15.S4
 	VFMLA V1.S4, V8.S4, V16.S4
@@ -10924,52 +11526,58 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonSameFilter(SB), $1160-88
+TEXT ·neonSameFilter(SB), $1160-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
-	MOVD $constants<>(SB), R4
-	FMOVQ 528(R4), F0
-	FMOVQ 592(R4), F1
-	FMOVQ 608(R4), F2
-	FMOVQ 624(R4), F3
-	FMOVQ 640(R4), F4
-	FMOVQ 656(R4), F5
-	FMOVQ 672(R4), F6
-	MOVD p_Y+24(FP), R4
-	MOVD p_YPoint+80(FP), R5
-	LSL $2, R5, R5
-	MOVD p_XTile+56(FP), R6
+	MOVD p_XAhead+88(FP), R4
+	LSL $2, R4, R4
+	MOVD $constants<>(SB), R5
+	FMOVQ 512(R5), F0
+	FMOVQ 576(R5), F1
+	FMOVQ 592(R5), F2
+	FMOVQ 608(R5), F3
+	FMOVQ 624(R5), F4
+	FMOVQ 640(R5), F5
+	FMOVQ 656(R5), F6
+	MOVD p_Y+24(FP), R5
+	MOVD p_YPoint+80(FP), R6
 	LSL $2, R6, R6
-	MOVD p_YTile+72(FP), R7
+	MOVD p_XTile+56(FP), R7
 	LSL $2, R7, R7
-	ADD $16, RSP, R8
+	MOVD p_YTile+72(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
 	CMP $0, R0
 	BLE l1
 l2:
-	MOVD R1, R9
-	MOVD $0, R10
-	CMP $0, R9
+	MOVD R1, R10
+	MOVD $0, R11
+	CMP $0, R10
 	BLE l3
 l4:
-	CMP $16, R9
-	CSEL LT, R9, ZR, R11
-	ADD R10, R2, R11
-	MOVD $0, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F7, F8)
-	FLDPQ 32(R13), (F9, F10)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F11, F12)
-	FLDPQ 32(R13), (F13, F14)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F15, F16)
-	FLDPQ 32(R13), (F17, F18)
-	ADD R3, R12, R12
+	CMP $16, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R2, R12
+	MOVD $0, R13
+	ADD R4, R12, R14
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F7, F8)
+	FLDPQ 32(R15), (F9, F10)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F11, F12)
+	FLDPQ 32(R15), (F13, F14)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F15, F16)
+	FLDPQ 32(R15), (F17, F18)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -10986,8 +11594,8 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	FSTPQ (F7, F8), 0(R8)
-	FSTPQ (F9, F10), 32(R8)
+	FSTPQ (F7, F8), 0(R9)
+	FSTPQ (F9, F10), 32(R9)
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -10996,8 +11604,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 64(R8)
-	FSTPQ (F9, F10), 96(R8)
+	FSTPQ (F7, F8), 64(R9)
+	FSTPQ (F9, F10), 96(R9)
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11006,8 +11614,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 128(R8)
-	FSTPQ (F9, F10), 160(R8)
+	FSTPQ (F7, F8), 128(R9)
+	FSTPQ (F9, F10), 160(R9)
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11016,8 +11624,8 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 192(R8)
-	FSTPQ (F9, F10), 224(R8)
+	FSTPQ (F7, F8), 192(R9)
+	FSTPQ (F9, F10), 224(R9)
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11026,22 +11634,25 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 256(R8)
-	FSTPQ (F9, F10), 288(R8)
-	FSTPQ (F15, F16), 320(R8)
-	FSTPQ (F17, F18), 352(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F7, F8)
-	FLDPQ 32(R13), (F9, F10)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F11, F12)
-	FLDPQ 32(R13), (F13, F14)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F15, F16)
-	FLDPQ 32(R13), (F17, F18)
-	ADD R3, R12, R12
+	FSTPQ (F7, F8), 256(R9)
+	FSTPQ (F9, F10), 288(R9)
+	FSTPQ (F15, F16), 320(R9)
+	FSTPQ (F17, F18), 352(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F7, F8)
+	FLDPQ 32(R15), (F9, F10)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F11, F12)
+	FLDPQ 32(R15), (F13, F14)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F15, F16)
+	FLDPQ 32(R15), (F17, F18)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11058,8 +11669,8 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	FSTPQ (F7, F8), 384(R8)
-	FSTPQ (F9, F10), 416(R8)
+	FSTPQ (F7, F8), 384(R9)
+	FSTPQ (F9, F10), 416(R9)
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11068,8 +11679,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 448(R8)
-	FSTPQ (F9, F10), 480(R8)
+	FSTPQ (F7, F8), 448(R9)
+	FSTPQ (F9, F10), 480(R9)
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11078,8 +11689,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 512(R8)
-	FSTPQ (F9, F10), 544(R8)
+	FSTPQ (F7, F8), 512(R9)
+	FSTPQ (F9, F10), 544(R9)
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11088,8 +11699,8 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 576(R8)
-	FSTPQ (F9, F10), 608(R8)
+	FSTPQ (F7, F8), 576(R9)
+	FSTPQ (F9, F10), 608(R9)
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11098,22 +11709,25 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 640(R8)
-	FSTPQ (F9, F10), 672(R8)
-	FSTPQ (F15, F16), 704(R8)
-	FSTPQ (F17, F18), 736(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F7, F8)
-	FLDPQ 32(R13), (F9, F10)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F11, F12)
-	FLDPQ 32(R13), (F13, F14)
-	ADD R3, R12, R12
-	ADD R12, R11, R11
-	FLDPQ 0(R11), (F15, F16)
-	FLDPQ 32(R11), (F17, F18)
-	ADD R3, R12, R12
+	FSTPQ (F7, F8), 640(R9)
+	FSTPQ (F9, F10), 672(R9)
+	FSTPQ (F15, F16), 704(R9)
+	FSTPQ (F17, F18), 736(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F7, F8)
+	FLDPQ 32(R15), (F9, F10)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F11, F12)
+	FLDPQ 32(R15), (F13, F14)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R12
+	FLDPQ 0(R12), (F15, F16)
+	FLDPQ 32(R12), (F17, F18)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11130,8 +11744,8 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	FSTPQ (F7, F8), 768(R8)
-	FSTPQ (F9, F10), 800(R8)
+	FSTPQ (F7, F8), 768(R9)
+	FSTPQ (F9, F10), 800(R9)
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11140,8 +11754,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 832(R8)
-	FSTPQ (F9, F10), 864(R8)
+	FSTPQ (F7, F8), 832(R9)
+	FSTPQ (F9, F10), 864(R9)
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11150,8 +11764,8 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	FSTPQ (F7, F8), 896(R8)
-	FSTPQ (F9, F10), 928(R8)
+	FSTPQ (F7, F8), 896(R9)
+	FSTPQ (F9, F10), 928(R9)
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11160,8 +11774,8 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 960(R8)
-	FSTPQ (F9, F10), 992(R8)
+	FSTPQ (F7, F8), 960(R9)
+	FSTPQ (F9, F10), 992(R9)
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11170,18 +11784,18 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	FSTPQ (F7, F8), 1024(R8)
-	FSTPQ (F9, F10), 1056(R8)
-	FSTPQ (F15, F16), 1088(R8)
-	FSTPQ (F17, F18), 1120(R8)
-	ADD R10, R4, R11
-	MOVD $0, R12
-	FLDPQ 0(R8), (F7, F8)
-	FLDPQ 32(R8), (F9, F10)
-	FLDPQ 384(R8), (F11, F12)
-	FLDPQ 416(R8), (F13, F14)
-	FLDPQ 768(R8), (F15, F16)
-	FLDPQ 800(R8), (F17, F18)
+	FSTPQ (F7, F8), 1024(R9)
+	FSTPQ (F9, F10), 1056(R9)
+	FSTPQ (F15, F16), 1088(R9)
+	FSTPQ (F17, F18), 1120(R9)
+	ADD R11, R5, R12
+	MOVD $0, R13
+	FLDPQ 0(R9), (F7, F8)
+	FLDPQ 32(R9), (F9, F10)
+	FLDPQ 384(R9), (F11, F12)
+	FLDPQ 416(R9), (F13, F14)
+	FLDPQ 768(R9), (F15, F16)
+	FLDPQ 800(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11198,10 +11812,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11210,10 +11824,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11222,10 +11836,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11234,10 +11848,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11246,20 +11860,20 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F15, F16), 0(R13)
-	FSTPQ (F17, F18), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 64(R8), (F7, F8)
-	FLDPQ 96(R8), (F9, F10)
-	FLDPQ 448(R8), (F11, F12)
-	FLDPQ 480(R8), (F13, F14)
-	FLDPQ 832(R8), (F15, F16)
-	FLDPQ 864(R8), (F17, F18)
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F15, F16), 0(R14)
+	FSTPQ (F17, F18), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 64(R9), (F7, F8)
+	FLDPQ 96(R9), (F9, F10)
+	FLDPQ 448(R9), (F11, F12)
+	FLDPQ 480(R9), (F13, F14)
+	FLDPQ 832(R9), (F15, F16)
+	FLDPQ 864(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11276,10 +11890,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11288,10 +11902,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11300,10 +11914,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11312,10 +11926,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11324,20 +11938,20 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F15, F16), 0(R13)
-	FSTPQ (F17, F18), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 128(R8), (F7, F8)
-	FLDPQ 160(R8), (F9, F10)
-	FLDPQ 512(R8), (F11, F12)
-	FLDPQ 544(R8), (F13, F14)
-	FLDPQ 896(R8), (F15, F16)
-	FLDPQ 928(R8), (F17, F18)
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F15, F16), 0(R14)
+	FSTPQ (F17, F18), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 128(R9), (F7, F8)
+	FLDPQ 160(R9), (F9, F10)
+	FLDPQ 512(R9), (F11, F12)
+	FLDPQ 544(R9), (F13, F14)
+	FLDPQ 896(R9), (F15, F16)
+	FLDPQ 928(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11354,10 +11968,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11366,10 +11980,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11378,10 +11992,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11390,10 +12004,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11402,20 +12016,20 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F15, F16), 0(R13)
-	FSTPQ (F17, F18), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 192(R8), (F7, F8)
-	FLDPQ 224(R8), (F9, F10)
-	FLDPQ 576(R8), (F11, F12)
-	FLDPQ 608(R8), (F13, F14)
-	FLDPQ 960(R8), (F15, F16)
-	FLDPQ 992(R8), (F17, F18)
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F15, F16), 0(R14)
+	FSTPQ (F17, F18), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 192(R9), (F7, F8)
+	FLDPQ 224(R9), (F9, F10)
+	FLDPQ 576(R9), (F11, F12)
+	FLDPQ 608(R9), (F13, F14)
+	FLDPQ 960(R9), (F15, F16)
+	FLDPQ 992(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11432,10 +12046,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11444,10 +12058,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11456,10 +12070,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11468,10 +12082,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11480,20 +12094,20 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F15, F16), 0(R13)
-	FSTPQ (F17, F18), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 256(R8), (F7, F8)
-	FLDPQ 288(R8), (F9, F10)
-	FLDPQ 640(R8), (F11, F12)
-	FLDPQ 672(R8), (F13, F14)
-	FLDPQ 1024(R8), (F15, F16)
-	FLDPQ 1056(R8), (F17, F18)
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F15, F16), 0(R14)
+	FSTPQ (F17, F18), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 256(R9), (F7, F8)
+	FLDPQ 288(R9), (F9, F10)
+	FLDPQ 640(R9), (F11, F12)
+	FLDPQ 672(R9), (F13, F14)
+	FLDPQ 1024(R9), (F15, F16)
+	FLDPQ 1056(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11510,10 +12124,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11522,10 +12136,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11534,10 +12148,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11546,10 +12160,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11558,20 +12172,20 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F15, F16), 0(R13)
-	FSTPQ (F17, F18), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 320(R8), (F7, F8)
-	FLDPQ 352(R8), (F9, F10)
-	FLDPQ 704(R8), (F11, F12)
-	FLDPQ 736(R8), (F13, F14)
-	FLDPQ 1088(R8), (F15, F16)
-	FLDPQ 1120(R8), (F17, F18)
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F15, F16), 0(R14)
+	FSTPQ (F17, F18), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 320(R9), (F7, F8)
+	FLDPQ 352(R9), (F9, F10)
+	FLDPQ 704(R9), (F11, F12)
+	FLDPQ 736(R9), (F13, F14)
+	FLDPQ 1088(R9), (F15, F16)
+	FLDPQ 1120(R9), (F17, F18)
 	WORD $0x4e2fd4f3 // fadd v19.4s, v7.4s, v15.4s
 	WORD $0x4e30d514 // fadd v20.4s, v8.4s, v16.4s
 	WORD $0x4e31d535 // fadd v21.4s, v9.4s, v17.4s
@@ -11588,10 +12202,10 @@ l4:
 	WORD $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD $0x6e21dd29 // fmul v9.4s, v9.4s, v1.4s
 	WORD $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dd67 // fmul v7.4s, v11.4s, v2.4s
 	WORD $0x6e22dd88 // fmul v8.4s, v12.4s, v2.4s
 	WORD $0x6e22dda9 // fmul v9.4s, v13.4s, v2.4s
@@ -11600,10 +12214,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
 	WORD $0x6e23dda9 // fmul v9.4s, v13.4s, v3.4s
@@ -11612,10 +12226,10 @@ l4:
 	VFMLA V2.S4, V20.S4, V8.S4
 	VFMLA V2.S4, V21.S4, V9.S4
 	VFMLA V2.S4, V22.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e24dd67 // fmul v7.4s, v11.4s, v4.4s
 	WORD $0x6e24dd88 // fmul v8.4s, v12.4s, v4.4s
 	WORD $0x6e24dda9 // fmul v9.4s, v13.4s, v4.4s
@@ -11624,10 +12238,10 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e26dd67 // fmul v7.4s, v11.4s, v6.4s
 	WORD $0x6e26dd88 // fmul v8.4s, v12.4s, v6.4s
 	WORD $0x6e26dda9 // fmul v9.4s, v13.4s, v6.4s
@@ -11636,21 +12250,21 @@ l4:
 	VFMLA V5.S4, V24.S4, V8.S4
 	VFMLA V5.S4, V25.S4, V9.S4
 	VFMLA V5.S4, V26.S4, V10.S4
-	ADD R12, R11, R13
-	FSTPQ (F7, F8), 0(R13)
-	FSTPQ (F9, F10), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R11
-	FSTPQ (F15, F16), 0(R11)
-	FSTPQ (F17, F18), 32(R11)
-	ADD R5, R12, R12
-	ADD $64, R10, R10
-	SUB $16, R9, R9
-	CMP $0, R9
+	ADD R13, R12, R14
+	FSTPQ (F7, F8), 0(R14)
+	FSTPQ (F9, F10), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R12
+	FSTPQ (F15, F16), 0(R12)
+	FSTPQ (F17, F18), 32(R12)
+	ADD R6, R13, R13
+	ADD $64, R11, R11
+	SUB $16, R10, R10
+	CMP $0, R10
 	BGT l4
 l3:
-	ADD R6, R2, R2
-	ADD R7, R4, R4
+	ADD R7, R2, R2
+	ADD R8, R5, R5
 	SUB $1, R0, R0
 	CMP $0, R0
 	BGT l2
@@ -11658,7 +12272,7 @@ l1:
 	RET
 
 // Vectors have 8 lanes.
-TEXT ·neonSameOutput(SB), $680-88
+TEXT ·neonSameOutput(SB), $680-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -11666,9 +12280,9 @@ TEXT ·neonSameOutput(SB), $680-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 576(R5), F0
-	FMOVQ 528(R5), F1
-	FMOVQ 688(R5), F2
+	FMOVQ 560(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 672(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -12731,7 +13345,7 @@ l99:
 	B l98
 
 // Vectors have 8 lanes.
-TEXT ·neonSameInputGrad(SB), $1064-88
+TEXT ·neonSameInputGrad(SB), $1064-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -12739,11 +13353,11 @@ TEXT ·neonSameInputGrad(SB), $1064-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 528(R5), F0
-	FMOVQ 512(R5), F1
-	FMOVQ 560(R5), F2
-	FMOVQ 544(R5), F3
-	FMOVQ 576(R5), F4
+	FMOVQ 512(R5), F0
+	FMOVQ 496(R5), F1
+	FMOVQ 544(R5), F2
+	FMOVQ 528(R5), F3
+	FMOVQ 560(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -14715,19 +15329,19 @@ l219:
 	B l218
 
 // Vectors have 8 lanes.
-TEXT ·neonSameFilterGrad(SB), $488-88
+TEXT ·neonSameFilterGrad(SB), $488-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 592(R4), F0
-	FMOVQ 608(R4), F1
-	FMOVQ 656(R4), F2
-	FMOVQ 624(R4), F3
-	FMOVQ 640(R4), F4
-	FMOVQ 672(R4), F5
+	FMOVQ 576(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 640(R4), F2
+	FMOVQ 608(R4), F3
+	FMOVQ 624(R4), F4
+	FMOVQ 656(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -15439,15 +16053,15 @@ l48:
 	B l47
 
 // Vectors have 16 lanes.
-TEXT ·neonSameOutputGrad(SB), $1544-88
+TEXT ·neonSameOutputGrad(SB), $1544-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 528(R4), F0
-	FMOVQ 576(R4), F1
-	FMOVQ 560(R4), F2
+	FMOVQ 512(R4), F0
+	FMOVQ 560(R4), F1
+	FMOVQ 544(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -15509,52 +16123,52 @@ l8:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
 	VFMLA V0.S4, V18.S4, V10.S4
 	FSTPQ (F3, F4), 0(R7)
 	FSTPQ (F5, F6), 32(R7)
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 64(R7)
 	FSTPQ (F5, F6), 96(R7)
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 128(R7)
 	FSTPQ (F5, F6), 160(R7)
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
 	VFMLA V1.S4, V10.S4, V6.S4
 	FSTPQ (F3, F4), 192(R7)
 	FSTPQ (F5, F6), 224(R7)
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
-	FSTPQ (F27, F28), 256(R7)
-	FSTPQ (F29, F30), 288(R7)
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
+	FSTPQ (F23, F24), 256(R7)
+	FSTPQ (F25, F26), 288(R7)
 	FSTPQ (F15, F16), 320(R7)
 	FSTPQ (F17, F18), 352(R7)
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -15601,52 +16215,52 @@ l12:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
 	VFMLA V0.S4, V18.S4, V10.S4
 	FSTPQ (F3, F4), 384(R7)
 	FSTPQ (F5, F6), 416(R7)
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 448(R7)
 	FSTPQ (F5, F6), 480(R7)
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 512(R7)
 	FSTPQ (F5, F6), 544(R7)
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
 	VFMLA V1.S4, V10.S4, V6.S4
 	FSTPQ (F3, F4), 576(R7)
 	FSTPQ (F5, F6), 608(R7)
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
-	FSTPQ (F27, F28), 640(R7)
-	FSTPQ (F29, F30), 672(R7)
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
+	FSTPQ (F23, F24), 640(R7)
+	FSTPQ (F25, F26), 672(R7)
 	FSTPQ (F15, F16), 704(R7)
 	FSTPQ (F17, F18), 736(R7)
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -15693,52 +16307,52 @@ l16:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
 	VFMLA V0.S4, V18.S4, V10.S4
 	FSTPQ (F3, F4), 768(R7)
 	FSTPQ (F5, F6), 800(R7)
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 832(R7)
 	FSTPQ (F5, F6), 864(R7)
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 896(R7)
 	FSTPQ (F5, F6), 928(R7)
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
 	VFMLA V1.S4, V10.S4, V6.S4
 	FSTPQ (F3, F4), 960(R7)
 	FSTPQ (F5, F6), 992(R7)
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
-	FSTPQ (F27, F28), 1024(R7)
-	FSTPQ (F29, F30), 1056(R7)
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
+	FSTPQ (F23, F24), 1024(R7)
+	FSTPQ (F25, F26), 1056(R7)
 	FSTPQ (F15, F16), 1088(R7)
 	FSTPQ (F17, F18), 1120(R7)
 	WORD $0x6f00e403 // movi v3.2d, #0
@@ -15785,52 +16399,52 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
 	VFMLA V0.S4, V18.S4, V10.S4
 	FSTPQ (F3, F4), 1152(R7)
 	FSTPQ (F5, F6), 1184(R7)
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 1216(R7)
 	FSTPQ (F5, F6), 1248(R7)
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	FSTPQ (F3, F4), 1280(R7)
 	FSTPQ (F5, F6), 1312(R7)
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
 	VFMLA V1.S4, V10.S4, V6.S4
 	FSTPQ (F3, F4), 1344(R7)
 	FSTPQ (F5, F6), 1376(R7)
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
-	FSTPQ (F27, F28), 1408(R7)
-	FSTPQ (F29, F30), 1440(R7)
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
+	FSTPQ (F23, F24), 1408(R7)
+	FSTPQ (F25, F26), 1440(R7)
 	FSTPQ (F15, F16), 1472(R7)
 	FSTPQ (F17, F18), 1504(R7)
 	ADD R9, R4, R10
@@ -15847,18 +16461,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -15867,26 +16481,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -15895,13 +16509,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R12
 	FSTPQ (F15, F16), 0(R12)
@@ -15919,18 +16533,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -15939,26 +16553,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -15967,13 +16581,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R12
 	FSTPQ (F15, F16), 0(R12)
@@ -15991,18 +16605,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -16011,26 +16625,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -16039,13 +16653,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R12
 	FSTPQ (F15, F16), 0(R12)
@@ -16063,18 +16677,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -16083,26 +16697,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -16111,13 +16725,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R12
 	FSTPQ (F15, F16), 0(R12)
@@ -16135,18 +16749,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -16155,26 +16769,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -16183,13 +16797,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R12
 	FSTPQ (F15, F16), 0(R12)
@@ -16207,18 +16821,18 @@ l20:
 	WORD $0x4e2cd494 // fadd v20.4s, v4.4s, v12.4s
 	WORD $0x4e2dd4b5 // fadd v21.4s, v5.4s, v13.4s
 	WORD $0x4e2ed4d6 // fadd v22.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4f7 // fadd v23.4s, v7.4s, v15.4s
-	WORD $0x4e30d518 // fadd v24.4s, v8.4s, v16.4s
-	WORD $0x4e31d539 // fadd v25.4s, v9.4s, v17.4s
-	WORD $0x4e32d55a // fadd v26.4s, v10.4s, v18.4s
-	VMOV V3.B16, V27.B16
-	VMOV V4.B16, V28.B16
-	VMOV V5.B16, V29.B16
-	VMOV V6.B16, V30.B16
-	VFMLA V0.S4, V11.S4, V27.S4
-	VFMLA V0.S4, V12.S4, V28.S4
-	VFMLA V0.S4, V13.S4, V29.S4
-	VFMLA V0.S4, V14.S4, V30.S4
+	VMOV V3.B16, V23.B16
+	VMOV V4.B16, V24.B16
+	VMOV V5.B16, V25.B16
+	VMOV V6.B16, V26.B16
+	VFMLA V0.S4, V11.S4, V23.S4
+	VFMLA V0.S4, V12.S4, V24.S4
+	VFMLA V0.S4, V13.S4, V25.S4
+	VFMLA V0.S4, V14.S4, V26.S4
+	WORD $0x4e2fd4eb // fadd v11.4s, v7.4s, v15.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	WORD $0x4e31d52d // fadd v13.4s, v9.4s, v17.4s
+	WORD $0x4e32d54e // fadd v14.4s, v10.4s, v18.4s
 	VFMLA V0.S4, V15.S4, V7.S4
 	VFMLA V0.S4, V16.S4, V8.S4
 	VFMLA V0.S4, V17.S4, V9.S4
@@ -16227,26 +16841,26 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4e37d663 // fadd v3.4s, v19.4s, v23.4s
-	WORD $0x4e38d684 // fadd v4.4s, v20.4s, v24.4s
-	WORD $0x4e39d6a5 // fadd v5.4s, v21.4s, v25.4s
-	WORD $0x4e3ad6c6 // fadd v6.4s, v22.4s, v26.4s
+	WORD $0x4e2bd663 // fadd v3.4s, v19.4s, v11.4s
+	WORD $0x4e2cd684 // fadd v4.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6a5 // fadd v5.4s, v21.4s, v13.4s
+	WORD $0x4e2ed6c6 // fadd v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	WORD $0x4eb7d663 // fsub v3.4s, v19.4s, v23.4s
-	WORD $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	WORD $0x4eb9d6a5 // fsub v5.4s, v21.4s, v25.4s
-	WORD $0x4ebad6c6 // fsub v6.4s, v22.4s, v26.4s
+	WORD $0x4eabd663 // fsub v3.4s, v19.4s, v11.4s
+	WORD $0x4eacd684 // fsub v4.4s, v20.4s, v12.4s
+	WORD $0x4eadd6a5 // fsub v5.4s, v21.4s, v13.4s
+	WORD $0x4eaed6c6 // fsub v6.4s, v22.4s, v14.4s
 	ADD R11, R10, R12
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VMOV V27.B16, V3.B16
-	VMOV V28.B16, V4.B16
-	VMOV V29.B16, V5.B16
-	VMOV V30.B16, V6.B16
+	VMOV V23.B16, V3.B16
+	VMOV V24.B16, V4.B16
+	VMOV V25.B16, V5.B16
+	VMOV V26.B16, V6.B16
 	VFMLA V1.S4, V7.S4, V3.S4
 	VFMLA V1.S4, V8.S4, V4.S4
 	VFMLA V1.S4, V9.S4, V5.S4
@@ -16255,13 +16869,13 @@ l20:
 	FSTPQ (F3, F4), 0(R12)
 	FSTPQ (F5, F6), 32(R12)
 	ADD R5, R11, R11
-	VFMLA V2.S4, V7.S4, V27.S4
-	VFMLA V2.S4, V8.S4, V28.S4
-	VFMLA V2.S4, V9.S4, V29.S4
-	VFMLA V2.S4, V10.S4, V30.S4
+	VFMLA V2.S4, V7.S4, V23.S4
+	VFMLA V2.S4, V8.S4, V24.S4
+	VFMLA V2.S4, V9.S4, V25.S4
+	VFMLA V2.S4, V10.S4, V26.S4
 	ADD R11, R10, R12
-	FSTPQ (F27, F28), 0(R12)
-	FSTPQ (F29, F30), 32(R12)
+	FSTPQ (F23, F24), 0(R12)
+	FSTPQ (F25, F26), 32(R12)
 	ADD R5, R11, R11
 	ADD R11, R10, R10
 	FSTPQ (F15, F16), 0(R10)
@@ -16280,18 +16894,8025 @@ l3:
 l1:
 	RET
 
-// Vectors have 16 lanes.
-TEXT ·neonUpInput(SB), $1288-88
+// Vectors have 4 lanes.
+TEXT ·neonWideInput(SB), $712-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 528(R4), F0
-	FMOVQ 544(R4), F1
-	FMOVQ 704(R4), F2
-	FMOVQ 576(R4), F3
-	FMOVQ 720(R4), F4
+	FMOVQ 512(R4), F0
+	FMOVQ 528(R4), F1
+	FMOVQ 576(R4), F2
+	FMOVQ 688(R4), F3
+	FMOVQ 704(R4), F4
+	FMOVQ 720(R4), F5
+	FMOVQ 736(R4), F6
+	FMOVQ 752(R4), F7
+	FMOVQ 560(R4), F8
+	FMOVQ 544(R4), F9
+	FMOVQ 768(R4), F10
+	FMOVQ 784(R4), F11
+	FMOVQ 800(R4), F12
+	MOVD p_Y+24(FP), R4
+	MOVD p_YPoint+80(FP), R5
+	LSL $2, R5, R5
+	MOVD p_YTile+72(FP), R6
+	LSL $2, R6, R6
+	ADD $16, RSP, R7
+	CMP $0, R1
+	BLE l1
+l2:
+	MOVD R2, R8
+	MOVD $0, R9
+	CMP $0, R8
+	BLE l3
+l4:
+	CMP $4, R8
+	CSEL LT, R8, ZR, R10
+	ADD R9, R3, R10
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 0(R0), R11
+	TBNZ $63, R11, l5
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l5:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 4(R0), R11
+	TBNZ $63, R11, l6
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l6:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 8(R0), R11
+	TBNZ $63, R11, l7
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l7:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 12(R0), R11
+	TBNZ $63, R11, l8
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l8:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 16(R0), R11
+	TBNZ $63, R11, l9
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l9:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 20(R0), R11
+	TBNZ $63, R11, l10
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l10:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 24(R0), R11
+	TBNZ $63, R11, l11
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l11:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 0(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 16(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 32(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 48(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 64(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 80(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 96(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 28(R0), R11
+	TBNZ $63, R11, l12
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l12:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 32(R0), R11
+	TBNZ $63, R11, l13
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l13:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 36(R0), R11
+	TBNZ $63, R11, l14
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l14:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 40(R0), R11
+	TBNZ $63, R11, l15
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l15:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 44(R0), R11
+	TBNZ $63, R11, l16
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l16:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 48(R0), R11
+	TBNZ $63, R11, l17
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l17:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 52(R0), R11
+	TBNZ $63, R11, l18
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l18:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 112(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 128(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 144(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 160(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 176(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 192(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 208(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 56(R0), R11
+	TBNZ $63, R11, l19
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l19:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 60(R0), R11
+	TBNZ $63, R11, l20
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l20:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 64(R0), R11
+	TBNZ $63, R11, l21
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l21:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 68(R0), R11
+	TBNZ $63, R11, l22
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l22:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 72(R0), R11
+	TBNZ $63, R11, l23
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l23:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 76(R0), R11
+	TBNZ $63, R11, l24
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l24:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 80(R0), R11
+	TBNZ $63, R11, l25
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l25:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 224(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 240(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 256(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 272(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 288(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 304(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 320(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 84(R0), R11
+	TBNZ $63, R11, l26
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l26:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 88(R0), R11
+	TBNZ $63, R11, l27
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l27:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 92(R0), R11
+	TBNZ $63, R11, l28
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l28:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 96(R0), R11
+	TBNZ $63, R11, l29
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l29:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 100(R0), R11
+	TBNZ $63, R11, l30
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l30:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 104(R0), R11
+	TBNZ $63, R11, l31
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l31:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 108(R0), R11
+	TBNZ $63, R11, l32
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l32:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 336(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 352(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 368(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 384(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 400(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 416(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 432(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 112(R0), R11
+	TBNZ $63, R11, l33
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l33:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 116(R0), R11
+	TBNZ $63, R11, l34
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l34:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 120(R0), R11
+	TBNZ $63, R11, l35
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l35:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 124(R0), R11
+	TBNZ $63, R11, l36
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l36:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 128(R0), R11
+	TBNZ $63, R11, l37
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l37:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 132(R0), R11
+	TBNZ $63, R11, l38
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l38:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 136(R0), R11
+	TBNZ $63, R11, l39
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l39:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 448(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 464(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 480(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 496(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 512(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 528(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 544(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 140(R0), R11
+	TBNZ $63, R11, l40
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l40:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 144(R0), R11
+	TBNZ $63, R11, l41
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l41:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 148(R0), R11
+	TBNZ $63, R11, l42
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l42:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 152(R0), R11
+	TBNZ $63, R11, l43
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l43:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 156(R0), R11
+	TBNZ $63, R11, l44
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l44:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 160(R0), R11
+	TBNZ $63, R11, l45
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l45:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 164(R0), R11
+	TBNZ $63, R11, l46
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F19
+l46:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 560(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 576(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 592(R7)
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	FMOVQ F14, 608(R7)
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	FMOVQ F14, 624(R7)
+	VFMLA V9.S4, V23.S4, V18.S4
+	FMOVQ F18, 640(R7)
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	FMOVQ F19, 656(R7)
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 168(R0), R11
+	TBNZ $63, R11, l47
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F13
+l47:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	MOVW 172(R0), R11
+	TBNZ $63, R11, l48
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F14
+l48:
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 176(R0), R11
+	TBNZ $63, R11, l49
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F15
+l49:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	MOVW 180(R0), R11
+	TBNZ $63, R11, l50
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F16
+l50:
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 184(R0), R11
+	TBNZ $63, R11, l51
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F17
+l51:
+	WORD $0x6f00e412 // movi v18.2d, #0
+	MOVW 188(R0), R11
+	TBNZ $63, R11, l52
+	ADD R11, R10, R11
+	FMOVQ 0(R11), F18
+l52:
+	WORD $0x6f00e413 // movi v19.2d, #0
+	MOVW 192(R0), R11
+	TBNZ $63, R11, l53
+	ADD R11, R10, R10
+	FMOVQ 0(R10), F19
+l53:
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	FMOVQ F22, 672(R7)
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ F14, 688(R7)
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	WORD $0x4eb0d6b0 // fsub v16.4s, v21.4s, v16.4s
+	VMOV V18.B16, V20.B16
+	VFMLA V8.S4, V23.S4, V20.S4
+	VFMLA V9.S4, V23.S4, V18.S4
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	ADD R9, R4, R10
+	MOVD $0, R11
+	FMOVQ 0(R7), F13
+	FMOVQ 112(R7), F15
+	FMOVQ 224(R7), F17
+	FMOVQ 336(R7), F21
+	FMOVQ 448(R7), F22
+	FMOVQ 560(R7), F23
+	FMOVQ 672(R7), F24
+	VMOV V23.B16, V25.B16
+	VFMLA V0.S4, V15.S4, V25.S4
+	VFMLA V1.S4, V21.S4, V25.S4
+	VMOV V23.B16, V26.B16
+	VFMLA V2.S4, V15.S4, V26.S4
+	VFMLA V3.S4, V21.S4, V26.S4
+	VFMLA V4.S4, V15.S4, V23.S4
+	VFMLA V5.S4, V21.S4, V23.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V22.S4, V15.S4
+	VMOV V22.B16, V21.B16
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	VMOV V13.B16, V27.B16
+	VFMLA V7.S4, V17.S4, V27.S4
+	VMOV V22.B16, V28.B16
+	VFMLA V4.S4, V27.S4, V28.S4
+	WORD $0x4e2fd73b // fadd v27.4s, v25.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F27, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eafd72f // fsub v15.4s, v25.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e35d74f // fadd v15.4s, v26.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb5d74f // fsub v15.4s, v26.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VMOV V23.B16, V15.B16
+	VFMLA V8.S4, V28.S4, V15.S4
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V28.S4, V23.S4
+	ADD R11, R10, R12
+	FMOVQ F23, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V24.S4
+	VFMLA V11.S4, V17.S4, V24.S4
+	VFMLA V12.S4, V22.S4, V24.S4
+	ADD R11, R10, R12
+	FMOVQ F24, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 16(R7), F13
+	FMOVQ 128(R7), F15
+	FMOVQ 240(R7), F17
+	FMOVQ 352(R7), F21
+	FMOVQ 464(R7), F22
+	FMOVQ 576(R7), F23
+	FMOVQ 688(R7), F24
+	VMOV V23.B16, V25.B16
+	VFMLA V0.S4, V15.S4, V25.S4
+	VFMLA V1.S4, V21.S4, V25.S4
+	VMOV V23.B16, V26.B16
+	VFMLA V2.S4, V15.S4, V26.S4
+	VFMLA V3.S4, V21.S4, V26.S4
+	VFMLA V4.S4, V15.S4, V23.S4
+	VFMLA V5.S4, V21.S4, V23.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V22.S4, V15.S4
+	VMOV V22.B16, V21.B16
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	VMOV V13.B16, V27.B16
+	VFMLA V7.S4, V17.S4, V27.S4
+	VMOV V22.B16, V28.B16
+	VFMLA V4.S4, V27.S4, V28.S4
+	WORD $0x4e2fd73b // fadd v27.4s, v25.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F27, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eafd72f // fsub v15.4s, v25.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e35d74f // fadd v15.4s, v26.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb5d74f // fsub v15.4s, v26.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VMOV V23.B16, V15.B16
+	VFMLA V8.S4, V28.S4, V15.S4
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V28.S4, V23.S4
+	ADD R11, R10, R12
+	FMOVQ F23, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V24.S4
+	VFMLA V11.S4, V17.S4, V24.S4
+	VFMLA V12.S4, V22.S4, V24.S4
+	ADD R11, R10, R12
+	FMOVQ F24, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 32(R7), F13
+	FMOVQ 144(R7), F15
+	FMOVQ 256(R7), F17
+	FMOVQ 368(R7), F21
+	FMOVQ 480(R7), F22
+	FMOVQ 592(R7), F23
+	VMOV V23.B16, V24.B16
+	VFMLA V0.S4, V15.S4, V24.S4
+	VFMLA V1.S4, V21.S4, V24.S4
+	VMOV V23.B16, V25.B16
+	VFMLA V2.S4, V15.S4, V25.S4
+	VFMLA V3.S4, V21.S4, V25.S4
+	VFMLA V4.S4, V15.S4, V23.S4
+	VFMLA V5.S4, V21.S4, V23.S4
+	VMOV V13.B16, V15.B16
+	VFMLA V6.S4, V17.S4, V15.S4
+	VFMLA V2.S4, V22.S4, V15.S4
+	VMOV V22.B16, V21.B16
+	VFMLA V2.S4, V13.S4, V21.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	VMOV V13.B16, V26.B16
+	VFMLA V7.S4, V17.S4, V26.S4
+	VMOV V22.B16, V27.B16
+	VFMLA V4.S4, V26.S4, V27.S4
+	WORD $0x4e2fd71a // fadd v26.4s, v24.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F26, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eafd70f // fsub v15.4s, v24.4s, v15.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e35d72f // fadd v15.4s, v25.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb5d72f // fsub v15.4s, v25.4s, v21.4s
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VMOV V23.B16, V15.B16
+	VFMLA V8.S4, V27.S4, V15.S4
+	ADD R11, R10, R12
+	FMOVQ F15, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V27.S4, V23.S4
+	ADD R11, R10, R12
+	FMOVQ F23, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V14.S4
+	VFMLA V11.S4, V17.S4, V14.S4
+	VFMLA V12.S4, V22.S4, V14.S4
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 48(R7), F13
+	FMOVQ 160(R7), F14
+	FMOVQ 272(R7), F15
+	FMOVQ 384(R7), F17
+	FMOVQ 496(R7), F21
+	FMOVQ 608(R7), F22
+	VMOV V22.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V23.S4
+	VFMLA V1.S4, V17.S4, V23.S4
+	VMOV V22.B16, V24.B16
+	VFMLA V2.S4, V14.S4, V24.S4
+	VFMLA V3.S4, V17.S4, V24.S4
+	VFMLA V4.S4, V14.S4, V22.S4
+	VFMLA V5.S4, V17.S4, V22.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V21.S4, V14.S4
+	VMOV V21.B16, V17.B16
+	VFMLA V2.S4, V13.S4, V17.S4
+	VFMLA V3.S4, V15.S4, V17.S4
+	VMOV V13.B16, V25.B16
+	VFMLA V7.S4, V15.S4, V25.S4
+	VMOV V21.B16, V26.B16
+	VFMLA V4.S4, V25.S4, V26.S4
+	WORD $0x4e2ed6f9 // fadd v25.4s, v23.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F25, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eaed6ee // fsub v14.4s, v23.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e31d70e // fadd v14.4s, v24.4s, v17.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb1d70e // fsub v14.4s, v24.4s, v17.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VMOV V22.B16, V14.B16
+	VFMLA V8.S4, V26.S4, V14.S4
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V26.S4, V22.S4
+	ADD R11, R10, R12
+	FMOVQ F22, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V16.S4
+	VFMLA V11.S4, V15.S4, V16.S4
+	VFMLA V12.S4, V21.S4, V16.S4
+	ADD R11, R10, R12
+	FMOVQ F16, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 64(R7), F13
+	FMOVQ 176(R7), F14
+	FMOVQ 288(R7), F15
+	FMOVQ 400(R7), F16
+	FMOVQ 512(R7), F17
+	FMOVQ 624(R7), F21
+	VMOV V21.B16, V22.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VMOV V21.B16, V23.B16
+	VFMLA V2.S4, V14.S4, V23.S4
+	VFMLA V3.S4, V16.S4, V23.S4
+	VFMLA V4.S4, V14.S4, V21.S4
+	VFMLA V5.S4, V16.S4, V21.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V24.B16
+	VFMLA V7.S4, V15.S4, V24.S4
+	VMOV V17.B16, V25.B16
+	VFMLA V4.S4, V24.S4, V25.S4
+	WORD $0x4e2ed6d8 // fadd v24.4s, v22.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F24, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eaed6ce // fsub v14.4s, v22.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e30d6ee // fadd v14.4s, v23.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb0d6ee // fsub v14.4s, v23.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VMOV V21.B16, V14.B16
+	VFMLA V8.S4, V25.S4, V14.S4
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V25.S4, V21.S4
+	ADD R11, R10, R12
+	FMOVQ F21, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V20.S4
+	VFMLA V11.S4, V15.S4, V20.S4
+	VFMLA V12.S4, V17.S4, V20.S4
+	ADD R11, R10, R12
+	FMOVQ F20, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 80(R7), F13
+	FMOVQ 192(R7), F14
+	FMOVQ 304(R7), F15
+	FMOVQ 416(R7), F16
+	FMOVQ 528(R7), F17
+	FMOVQ 640(R7), F20
+	VMOV V20.B16, V21.B16
+	VFMLA V0.S4, V14.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V21.S4
+	VMOV V20.B16, V22.B16
+	VFMLA V2.S4, V14.S4, V22.S4
+	VFMLA V3.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V14.S4, V20.S4
+	VFMLA V5.S4, V16.S4, V20.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V23.B16
+	VFMLA V7.S4, V15.S4, V23.S4
+	VMOV V17.B16, V24.B16
+	VFMLA V4.S4, V23.S4, V24.S4
+	WORD $0x4e2ed6b7 // fadd v23.4s, v21.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F23, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eaed6ae // fsub v14.4s, v21.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e30d6ce // fadd v14.4s, v22.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb0d6ce // fsub v14.4s, v22.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VMOV V20.B16, V14.B16
+	VFMLA V8.S4, V24.S4, V14.S4
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V24.S4, V20.S4
+	ADD R11, R10, R12
+	FMOVQ F20, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V18.S4
+	VFMLA V11.S4, V15.S4, V18.S4
+	VFMLA V12.S4, V17.S4, V18.S4
+	ADD R11, R10, R12
+	FMOVQ F18, 0(R12)
+	ADD R5, R11, R11
+	FMOVQ 96(R7), F13
+	FMOVQ 208(R7), F14
+	FMOVQ 320(R7), F15
+	FMOVQ 432(R7), F16
+	FMOVQ 544(R7), F17
+	FMOVQ 656(R7), F18
+	VMOV V18.B16, V20.B16
+	VFMLA V0.S4, V14.S4, V20.S4
+	VFMLA V1.S4, V16.S4, V20.S4
+	VMOV V18.B16, V21.B16
+	VFMLA V2.S4, V14.S4, V21.S4
+	VFMLA V3.S4, V16.S4, V21.S4
+	VFMLA V4.S4, V14.S4, V18.S4
+	VFMLA V5.S4, V16.S4, V18.S4
+	VMOV V13.B16, V14.B16
+	VFMLA V6.S4, V15.S4, V14.S4
+	VFMLA V2.S4, V17.S4, V14.S4
+	VMOV V17.B16, V16.B16
+	VFMLA V2.S4, V13.S4, V16.S4
+	VFMLA V3.S4, V15.S4, V16.S4
+	VMOV V13.B16, V22.B16
+	VFMLA V7.S4, V15.S4, V22.S4
+	VMOV V17.B16, V23.B16
+	VFMLA V4.S4, V22.S4, V23.S4
+	WORD $0x4e2ed696 // fadd v22.4s, v20.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F22, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e30d6ae // fadd v14.4s, v21.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eb0d6ae // fsub v14.4s, v21.4s, v16.4s
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VMOV V18.B16, V14.B16
+	VFMLA V8.S4, V23.S4, V14.S4
+	ADD R11, R10, R12
+	FMOVQ F14, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V9.S4, V23.S4, V18.S4
+	ADD R11, R10, R12
+	FMOVQ F18, 0(R12)
+	ADD R5, R11, R11
+	VFMLA V10.S4, V13.S4, V19.S4
+	VFMLA V11.S4, V15.S4, V19.S4
+	VFMLA V12.S4, V17.S4, V19.S4
+	ADD R11, R10, R10
+	FMOVQ F19, 0(R10)
+	ADD R5, R11, R11
+	ADD $16, R9, R9
+	SUB $4, R8, R8
+	CMP $0, R8
+	BGT l4
+l3:
+	ADD $196, R0, R0
+	ADD R6, R4, R4
+	SUB $1, R1, R1
+	CMP $0, R1
+	BGT l2
+l1:
+	RET
+
+// Vectors have 8 lanes.
+TEXT ·neonWideFilter(SB), $680-96
+	MOVD p_Tiles+0(FP), R0
+	MOVD p_Channels+8(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_XPoint+64(FP), R3
+	LSL $2, R3, R3
+	MOVD p_XAhead+88(FP), R4
+	LSL $2, R4, R4
+	MOVD $constants<>(SB), R5
+	FMOVQ 704(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 816(R5), F2
+	FMOVQ 832(R5), F3
+	FMOVQ 848(R5), F4
+	FMOVQ 864(R5), F5
+	FMOVQ 880(R5), F6
+	FMOVQ 896(R5), F7
+	FMOVQ 912(R5), F8
+	FMOVQ 928(R5), F9
+	MOVD p_Y+24(FP), R5
+	MOVD p_YPoint+80(FP), R6
+	LSL $2, R6, R6
+	MOVD p_XTile+56(FP), R7
+	LSL $2, R7, R7
+	MOVD p_YTile+72(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
+	CMP $0, R0
+	BLE l1
+l2:
+	MOVD R1, R10
+	MOVD $0, R11
+	CMP $0, R10
+	BLE l3
+l4:
+	CMP $8, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R2, R12
+	MOVD $0, R13
+	ADD R4, R12, R14
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F14, F15)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 0(R9)
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 32(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 64(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 96(R9)
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	FSTPQ (F16, F17), 128(R9)
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 160(R9)
+	FSTPQ (F14, F15), 192(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F14, F15)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 224(R9)
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 256(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 288(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 320(R9)
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	FSTPQ (F16, F17), 352(R9)
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 384(R9)
+	FSTPQ (F14, F15), 416(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R12
+	FLDPQ 0(R12), (F14, F15)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 448(R9)
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	FSTPQ (F20, F21), 480(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 512(R9)
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	FSTPQ (F16, F17), 544(R9)
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	FSTPQ (F16, F17), 576(R9)
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 608(R9)
+	FSTPQ (F14, F15), 640(R9)
+	ADD R11, R5, R12
+	MOVD $0, R13
+	FLDPQ 0(R9), (F10, F11)
+	FLDPQ 224(R9), (F12, F13)
+	FLDPQ 448(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 32(R9), (F10, F11)
+	FLDPQ 256(R9), (F12, F13)
+	FLDPQ 480(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 64(R9), (F10, F11)
+	FLDPQ 288(R9), (F12, F13)
+	FLDPQ 512(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 96(R9), (F10, F11)
+	FLDPQ 320(R9), (F12, F13)
+	FLDPQ 544(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 128(R9), (F10, F11)
+	FLDPQ 352(R9), (F12, F13)
+	FLDPQ 576(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 160(R9), (F10, F11)
+	FLDPQ 384(R9), (F12, F13)
+	FLDPQ 608(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	ADD R6, R13, R13
+	FLDPQ 192(R9), (F10, F11)
+	FLDPQ 416(R9), (F12, F13)
+	FLDPQ 640(R9), (F14, F15)
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VFMLA V0.S4, V14.S4, V16.S4
+	VFMLA V0.S4, V15.S4, V17.S4
+	WORD $0x4e2ed552 // fadd v18.4s, v10.4s, v14.4s
+	WORD $0x4e2fd573 // fadd v19.4s, v11.4s, v15.4s
+	VFMLA V1.S4, V14.S4, V10.S4
+	VFMLA V1.S4, V15.S4, V11.S4
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V3.S4, V16.S4, V20.S4
+	VFMLA V3.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e22dd94 // fmul v20.4s, v12.4s, v2.4s
+	WORD $0x6e22ddb5 // fmul v21.4s, v13.4s, v2.4s
+	VFMLA V4.S4, V16.S4, V20.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	ADD R13, R12, R14
+	FSTPQ (F20, F21), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V5.S4, V18.S4, V16.S4
+	VFMLA V5.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e25dd90 // fmul v16.4s, v12.4s, v5.4s
+	WORD $0x6e25ddb1 // fmul v17.4s, v13.4s, v5.4s
+	VFMLA V6.S4, V18.S4, V16.S4
+	VFMLA V6.S4, V19.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd90 // fmul v16.4s, v12.4s, v7.4s
+	WORD $0x6e27ddb1 // fmul v17.4s, v13.4s, v7.4s
+	VFMLA V8.S4, V10.S4, V16.S4
+	VFMLA V8.S4, V11.S4, V17.S4
+	ADD R13, R12, R14
+	FSTPQ (F16, F17), 0(R14)
+	ADD R6, R13, R13
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	VFMLA V9.S4, V10.S4, V12.S4
+	VFMLA V9.S4, V11.S4, V13.S4
+	ADD R13, R12, R14
+	FSTPQ (F12, F13), 0(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R6, R13, R13
+	ADD $32, R11, R11
+	SUB $8, R10, R10
+	CMP $0, R10
+	BGT l4
+l3:
+	ADD R7, R2, R2
+	ADD R8, R5, R5
+	SUB $1, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+
+// Vectors have 8 lanes.
+TEXT ·neonWideOutput(SB), $1128-96
+	MOVD p_Pixels+48(FP), R0
+	MOVD p_Tiles+0(FP), R1
+	MOVD p_Channels+8(FP), R2
+	MOVD p_X+16(FP), R3
+	MOVD p_XPoint+64(FP), R4
+	LSL $2, R4, R4
+	MOVD $constants<>(SB), R5
+	FMOVQ 576(R5), F0
+	FMOVQ 560(R5), F1
+	FMOVQ 704(R5), F2
+	FMOVQ 512(R5), F3
+	FMOVQ 944(R5), F4
+	FMOVQ 672(R5), F5
+	FMOVQ 960(R5), F6
+	FMOVQ 976(R5), F7
+	MOVD p_Y+24(FP), R5
+	MOVD p_Addend+32(FP), R6
+	MOVD p_Bias+40(FP), R7
+	MOVD p_XTile+56(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
+	CMP $0, R1
+	BLE l1
+l2:
+	MOVD R2, R10
+	MOVD $0, R11
+	CMP $0, R10
+	BLE l3
+l4:
+	CMP $8, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R3, R13
+	MOVD $0, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 0(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 32(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 64(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 96(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 128(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 160(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 192(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 224(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 256(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 288(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 320(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 352(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 384(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 416(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 448(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 480(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 512(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 544(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 576(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 608(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 640(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 672(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 704(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 736(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 768(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 800(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 832(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 864(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 896(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 928(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F8, F9)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F10, F11)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F12, F13)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F14, F15)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F16, F17)
+	ADD R4, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F18, F19)
+	ADD R4, R14, R14
+	ADD R14, R13, R13
+	FLDPQ 0(R13), (F20, F21)
+	ADD R4, R14, R14
+	WORD $0x4e2ed596 // fadd v22.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5b7 // fadd v23.4s, v13.4s, v15.4s
+	WORD $0x4e2ad518 // fadd v24.4s, v8.4s, v10.4s
+	WORD $0x4e2bd539 // fadd v25.4s, v9.4s, v11.4s
+	WORD $0x4e32d61a // fadd v26.4s, v16.4s, v18.4s
+	WORD $0x4e33d63b // fadd v27.4s, v17.4s, v19.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eb2d60a // fsub v10.4s, v16.4s, v18.4s
+	WORD $0x4eb3d62b // fsub v11.4s, v17.4s, v19.4s
+	WORD $0x4e38d6ce // fadd v14.4s, v22.4s, v24.4s
+	WORD $0x4e39d6ef // fadd v15.4s, v23.4s, v25.4s
+	WORD $0x4e3ad5ce // fadd v14.4s, v14.4s, v26.4s
+	WORD $0x4e3bd5ef // fadd v15.4s, v15.4s, v27.4s
+	FSTPQ (F14, F15), 960(R9)
+	VMOV V12.B16, V14.B16
+	VMOV V13.B16, V15.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VFMLA V0.S4, V9.S4, V15.S4
+	VFMLA V1.S4, V10.S4, V14.S4
+	VFMLA V1.S4, V11.S4, V15.S4
+	FSTPQ (F14, F15), 992(R9)
+	VMOV V22.B16, V14.B16
+	VMOV V23.B16, V15.B16
+	VFMLA V2.S4, V24.S4, V14.S4
+	VFMLA V2.S4, V25.S4, V15.S4
+	VFMLA V3.S4, V26.S4, V14.S4
+	VFMLA V3.S4, V27.S4, V15.S4
+	FSTPQ (F14, F15), 1024(R9)
+	VFMLA V4.S4, V8.S4, V12.S4
+	VFMLA V4.S4, V9.S4, V13.S4
+	VFMLA V5.S4, V10.S4, V12.S4
+	VFMLA V5.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 1056(R9)
+	WORD $0x4e36d688 // fadd v8.4s, v20.4s, v22.4s
+	WORD $0x4e37d6a9 // fadd v9.4s, v21.4s, v23.4s
+	VFMLA V6.S4, V24.S4, V8.S4
+	VFMLA V6.S4, V25.S4, V9.S4
+	VFMLA V7.S4, V26.S4, V8.S4
+	VFMLA V7.S4, V27.S4, V9.S4
+	FSTPQ (F8, F9), 1088(R9)
+	ADD R11, R5, R13
+	ADD R11, R6, R14
+	ADD R11, R7, R15
+	FLDPQ 0(R15), (F8, F9)
+	FLDPQ 0(R9), (F10, F11)
+	FLDPQ 160(R9), (F12, F13)
+	FLDPQ 320(R9), (F14, F15)
+	FLDPQ 480(R9), (F16, F17)
+	FLDPQ 640(R9), (F18, F19)
+	FLDPQ 800(R9), (F20, F21)
+	FLDPQ 960(R9), (F22, F23)
+	WORD $0x4e30d5d8 // fadd v24.4s, v14.4s, v16.4s
+	WORD $0x4e31d5f9 // fadd v25.4s, v15.4s, v17.4s
+	WORD $0x4e2cd55a // fadd v26.4s, v10.4s, v12.4s
+	WORD $0x4e2dd57b // fadd v27.4s, v11.4s, v13.4s
+	WORD $0x4e34d65c // fadd v28.4s, v18.4s, v20.4s
+	WORD $0x4e35d67d // fadd v29.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4eb4d64c // fsub v12.4s, v18.4s, v20.4s
+	WORD $0x4eb5d66d // fsub v13.4s, v19.4s, v21.4s
+	WORD $0x4e3ad710 // fadd v16.4s, v24.4s, v26.4s
+	WORD $0x4e3bd731 // fadd v17.4s, v25.4s, v27.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	MOVW 0(R0), R15
+	TBNZ $63, R15, l5
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l6
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l6:
+	CBNZ R12, l7
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l8:
+l5:
+	VMOV V14.B16, V16.B16
+	VMOV V15.B16, V17.B16
+	VFMLA V0.S4, V10.S4, V16.S4
+	VFMLA V0.S4, V11.S4, V17.S4
+	VFMLA V1.S4, V12.S4, V16.S4
+	VFMLA V1.S4, V13.S4, V17.S4
+	MOVW 4(R0), R15
+	TBNZ $63, R15, l11
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l12
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l12:
+	CBNZ R12, l13
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l14:
+l11:
+	VMOV V24.B16, V16.B16
+	VMOV V25.B16, V17.B16
+	VFMLA V2.S4, V26.S4, V16.S4
+	VFMLA V2.S4, V27.S4, V17.S4
+	VFMLA V3.S4, V28.S4, V16.S4
+	VFMLA V3.S4, V29.S4, V17.S4
+	MOVW 8(R0), R15
+	TBNZ $63, R15, l17
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l18
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l18:
+	CBNZ R12, l19
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l20:
+l17:
+	VFMLA V4.S4, V10.S4, V14.S4
+	VFMLA V4.S4, V11.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VFMLA V5.S4, V13.S4, V15.S4
+	MOVW 12(R0), R15
+	TBNZ $63, R15, l23
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	CMP $0, R6
+	BLE l24
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F10, F11)
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+l24:
+	CBNZ R12, l25
+	ADD R15, R13, R15
+	FSTPQ (F14, F15), 0(R15)
+l26:
+l23:
+	WORD $0x4e38d6ca // fadd v10.4s, v22.4s, v24.4s
+	WORD $0x4e39d6eb // fadd v11.4s, v23.4s, v25.4s
+	VFMLA V6.S4, V26.S4, V10.S4
+	VFMLA V6.S4, V27.S4, V11.S4
+	VFMLA V7.S4, V28.S4, V10.S4
+	VFMLA V7.S4, V29.S4, V11.S4
+	MOVW 16(R0), R15
+	TBNZ $63, R15, l29
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	CMP $0, R6
+	BLE l30
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+l30:
+	CBNZ R12, l31
+	ADD R15, R13, R15
+	FSTPQ (F10, F11), 0(R15)
+l32:
+l29:
+	FLDPQ 32(R9), (F10, F11)
+	FLDPQ 192(R9), (F12, F13)
+	FLDPQ 352(R9), (F14, F15)
+	FLDPQ 512(R9), (F16, F17)
+	FLDPQ 672(R9), (F18, F19)
+	FLDPQ 832(R9), (F20, F21)
+	FLDPQ 992(R9), (F22, F23)
+	WORD $0x4e30d5d8 // fadd v24.4s, v14.4s, v16.4s
+	WORD $0x4e31d5f9 // fadd v25.4s, v15.4s, v17.4s
+	WORD $0x4e2cd55a // fadd v26.4s, v10.4s, v12.4s
+	WORD $0x4e2dd57b // fadd v27.4s, v11.4s, v13.4s
+	WORD $0x4e34d65c // fadd v28.4s, v18.4s, v20.4s
+	WORD $0x4e35d67d // fadd v29.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4eb4d64c // fsub v12.4s, v18.4s, v20.4s
+	WORD $0x4eb5d66d // fsub v13.4s, v19.4s, v21.4s
+	WORD $0x4e3ad710 // fadd v16.4s, v24.4s, v26.4s
+	WORD $0x4e3bd731 // fadd v17.4s, v25.4s, v27.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	MOVW 20(R0), R15
+	TBNZ $63, R15, l35
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l36
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l36:
+	CBNZ R12, l37
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l38:
+l35:
+	VMOV V14.B16, V16.B16
+	VMOV V15.B16, V17.B16
+	VFMLA V0.S4, V10.S4, V16.S4
+	VFMLA V0.S4, V11.S4, V17.S4
+	VFMLA V1.S4, V12.S4, V16.S4
+	VFMLA V1.S4, V13.S4, V17.S4
+	MOVW 24(R0), R15
+	TBNZ $63, R15, l41
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l42
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l42:
+	CBNZ R12, l43
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l44:
+l41:
+	VMOV V24.B16, V16.B16
+	VMOV V25.B16, V17.B16
+	VFMLA V2.S4, V26.S4, V16.S4
+	VFMLA V2.S4, V27.S4, V17.S4
+	VFMLA V3.S4, V28.S4, V16.S4
+	VFMLA V3.S4, V29.S4, V17.S4
+	MOVW 28(R0), R15
+	TBNZ $63, R15, l47
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l48
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l48:
+	CBNZ R12, l49
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l50:
+l47:
+	VFMLA V4.S4, V10.S4, V14.S4
+	VFMLA V4.S4, V11.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VFMLA V5.S4, V13.S4, V15.S4
+	MOVW 32(R0), R15
+	TBNZ $63, R15, l53
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	CMP $0, R6
+	BLE l54
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F10, F11)
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+l54:
+	CBNZ R12, l55
+	ADD R15, R13, R15
+	FSTPQ (F14, F15), 0(R15)
+l56:
+l53:
+	WORD $0x4e38d6ca // fadd v10.4s, v22.4s, v24.4s
+	WORD $0x4e39d6eb // fadd v11.4s, v23.4s, v25.4s
+	VFMLA V6.S4, V26.S4, V10.S4
+	VFMLA V6.S4, V27.S4, V11.S4
+	VFMLA V7.S4, V28.S4, V10.S4
+	VFMLA V7.S4, V29.S4, V11.S4
+	MOVW 36(R0), R15
+	TBNZ $63, R15, l59
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	CMP $0, R6
+	BLE l60
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+l60:
+	CBNZ R12, l61
+	ADD R15, R13, R15
+	FSTPQ (F10, F11), 0(R15)
+l62:
+l59:
+	FLDPQ 64(R9), (F10, F11)
+	FLDPQ 224(R9), (F12, F13)
+	FLDPQ 384(R9), (F14, F15)
+	FLDPQ 544(R9), (F16, F17)
+	FLDPQ 704(R9), (F18, F19)
+	FLDPQ 864(R9), (F20, F21)
+	FLDPQ 1024(R9), (F22, F23)
+	WORD $0x4e30d5d8 // fadd v24.4s, v14.4s, v16.4s
+	WORD $0x4e31d5f9 // fadd v25.4s, v15.4s, v17.4s
+	WORD $0x4e2cd55a // fadd v26.4s, v10.4s, v12.4s
+	WORD $0x4e2dd57b // fadd v27.4s, v11.4s, v13.4s
+	WORD $0x4e34d65c // fadd v28.4s, v18.4s, v20.4s
+	WORD $0x4e35d67d // fadd v29.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4eb4d64c // fsub v12.4s, v18.4s, v20.4s
+	WORD $0x4eb5d66d // fsub v13.4s, v19.4s, v21.4s
+	WORD $0x4e3ad710 // fadd v16.4s, v24.4s, v26.4s
+	WORD $0x4e3bd731 // fadd v17.4s, v25.4s, v27.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	MOVW 40(R0), R15
+	TBNZ $63, R15, l65
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l66
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l66:
+	CBNZ R12, l67
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l68:
+l65:
+	VMOV V14.B16, V16.B16
+	VMOV V15.B16, V17.B16
+	VFMLA V0.S4, V10.S4, V16.S4
+	VFMLA V0.S4, V11.S4, V17.S4
+	VFMLA V1.S4, V12.S4, V16.S4
+	VFMLA V1.S4, V13.S4, V17.S4
+	MOVW 44(R0), R15
+	TBNZ $63, R15, l71
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l72
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l72:
+	CBNZ R12, l73
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l74:
+l71:
+	VMOV V24.B16, V16.B16
+	VMOV V25.B16, V17.B16
+	VFMLA V2.S4, V26.S4, V16.S4
+	VFMLA V2.S4, V27.S4, V17.S4
+	VFMLA V3.S4, V28.S4, V16.S4
+	VFMLA V3.S4, V29.S4, V17.S4
+	MOVW 48(R0), R15
+	TBNZ $63, R15, l77
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l78
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l78:
+	CBNZ R12, l79
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l80:
+l77:
+	VFMLA V4.S4, V10.S4, V14.S4
+	VFMLA V4.S4, V11.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VFMLA V5.S4, V13.S4, V15.S4
+	MOVW 52(R0), R15
+	TBNZ $63, R15, l83
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	CMP $0, R6
+	BLE l84
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F10, F11)
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+l84:
+	CBNZ R12, l85
+	ADD R15, R13, R15
+	FSTPQ (F14, F15), 0(R15)
+l86:
+l83:
+	WORD $0x4e38d6ca // fadd v10.4s, v22.4s, v24.4s
+	WORD $0x4e39d6eb // fadd v11.4s, v23.4s, v25.4s
+	VFMLA V6.S4, V26.S4, V10.S4
+	VFMLA V6.S4, V27.S4, V11.S4
+	VFMLA V7.S4, V28.S4, V10.S4
+	VFMLA V7.S4, V29.S4, V11.S4
+	MOVW 56(R0), R15
+	TBNZ $63, R15, l89
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	CMP $0, R6
+	BLE l90
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+l90:
+	CBNZ R12, l91
+	ADD R15, R13, R15
+	FSTPQ (F10, F11), 0(R15)
+l92:
+l89:
+	FLDPQ 96(R9), (F10, F11)
+	FLDPQ 256(R9), (F12, F13)
+	FLDPQ 416(R9), (F14, F15)
+	FLDPQ 576(R9), (F16, F17)
+	FLDPQ 736(R9), (F18, F19)
+	FLDPQ 896(R9), (F20, F21)
+	FLDPQ 1056(R9), (F22, F23)
+	WORD $0x4e30d5d8 // fadd v24.4s, v14.4s, v16.4s
+	WORD $0x4e31d5f9 // fadd v25.4s, v15.4s, v17.4s
+	WORD $0x4e2cd55a // fadd v26.4s, v10.4s, v12.4s
+	WORD $0x4e2dd57b // fadd v27.4s, v11.4s, v13.4s
+	WORD $0x4e34d65c // fadd v28.4s, v18.4s, v20.4s
+	WORD $0x4e35d67d // fadd v29.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4eb4d64c // fsub v12.4s, v18.4s, v20.4s
+	WORD $0x4eb5d66d // fsub v13.4s, v19.4s, v21.4s
+	WORD $0x4e3ad710 // fadd v16.4s, v24.4s, v26.4s
+	WORD $0x4e3bd731 // fadd v17.4s, v25.4s, v27.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	MOVW 60(R0), R15
+	TBNZ $63, R15, l95
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l96
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l96:
+	CBNZ R12, l97
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l98:
+l95:
+	VMOV V14.B16, V16.B16
+	VMOV V15.B16, V17.B16
+	VFMLA V0.S4, V10.S4, V16.S4
+	VFMLA V0.S4, V11.S4, V17.S4
+	VFMLA V1.S4, V12.S4, V16.S4
+	VFMLA V1.S4, V13.S4, V17.S4
+	MOVW 64(R0), R15
+	TBNZ $63, R15, l101
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l102
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l102:
+	CBNZ R12, l103
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l104:
+l101:
+	VMOV V24.B16, V16.B16
+	VMOV V25.B16, V17.B16
+	VFMLA V2.S4, V26.S4, V16.S4
+	VFMLA V2.S4, V27.S4, V17.S4
+	VFMLA V3.S4, V28.S4, V16.S4
+	VFMLA V3.S4, V29.S4, V17.S4
+	MOVW 68(R0), R15
+	TBNZ $63, R15, l107
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l108
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l108:
+	CBNZ R12, l109
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l110:
+l107:
+	VFMLA V4.S4, V10.S4, V14.S4
+	VFMLA V4.S4, V11.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VFMLA V5.S4, V13.S4, V15.S4
+	MOVW 72(R0), R15
+	TBNZ $63, R15, l113
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	CMP $0, R6
+	BLE l114
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F10, F11)
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+l114:
+	CBNZ R12, l115
+	ADD R15, R13, R15
+	FSTPQ (F14, F15), 0(R15)
+l116:
+l113:
+	WORD $0x4e38d6ca // fadd v10.4s, v22.4s, v24.4s
+	WORD $0x4e39d6eb // fadd v11.4s, v23.4s, v25.4s
+	VFMLA V6.S4, V26.S4, V10.S4
+	VFMLA V6.S4, V27.S4, V11.S4
+	VFMLA V7.S4, V28.S4, V10.S4
+	VFMLA V7.S4, V29.S4, V11.S4
+	MOVW 76(R0), R15
+	TBNZ $63, R15, l119
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	CMP $0, R6
+	BLE l120
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F12, F13)
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+l120:
+	CBNZ R12, l121
+	ADD R15, R13, R15
+	FSTPQ (F10, F11), 0(R15)
+l122:
+l119:
+	FLDPQ 128(R9), (F10, F11)
+	FLDPQ 288(R9), (F12, F13)
+	FLDPQ 448(R9), (F14, F15)
+	FLDPQ 608(R9), (F16, F17)
+	FLDPQ 768(R9), (F18, F19)
+	FLDPQ 928(R9), (F20, F21)
+	FLDPQ 1088(R9), (F22, F23)
+	WORD $0x4e30d5d8 // fadd v24.4s, v14.4s, v16.4s
+	WORD $0x4e31d5f9 // fadd v25.4s, v15.4s, v17.4s
+	WORD $0x4e2cd55a // fadd v26.4s, v10.4s, v12.4s
+	WORD $0x4e2dd57b // fadd v27.4s, v11.4s, v13.4s
+	WORD $0x4e34d65c // fadd v28.4s, v18.4s, v20.4s
+	WORD $0x4e35d67d // fadd v29.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4eb4d64c // fsub v12.4s, v18.4s, v20.4s
+	WORD $0x4eb5d66d // fsub v13.4s, v19.4s, v21.4s
+	WORD $0x4e3ad710 // fadd v16.4s, v24.4s, v26.4s
+	WORD $0x4e3bd731 // fadd v17.4s, v25.4s, v27.4s
+	WORD $0x4e3cd610 // fadd v16.4s, v16.4s, v28.4s
+	WORD $0x4e3dd631 // fadd v17.4s, v17.4s, v29.4s
+	MOVW 80(R0), R15
+	TBNZ $63, R15, l125
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l126
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l126:
+	CBNZ R12, l127
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l128:
+l125:
+	VMOV V14.B16, V16.B16
+	VMOV V15.B16, V17.B16
+	VFMLA V0.S4, V10.S4, V16.S4
+	VFMLA V0.S4, V11.S4, V17.S4
+	VFMLA V1.S4, V12.S4, V16.S4
+	VFMLA V1.S4, V13.S4, V17.S4
+	MOVW 84(R0), R15
+	TBNZ $63, R15, l131
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l132
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l132:
+	CBNZ R12, l133
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l134:
+l131:
+	VMOV V24.B16, V16.B16
+	VMOV V25.B16, V17.B16
+	VFMLA V2.S4, V26.S4, V16.S4
+	VFMLA V2.S4, V27.S4, V17.S4
+	VFMLA V3.S4, V28.S4, V16.S4
+	VFMLA V3.S4, V29.S4, V17.S4
+	MOVW 88(R0), R15
+	TBNZ $63, R15, l137
+	WORD $0x4e28d610 // fadd v16.4s, v16.4s, v8.4s
+	WORD $0x4e29d631 // fadd v17.4s, v17.4s, v9.4s
+	CMP $0, R6
+	BLE l138
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F18, F19)
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e33d631 // fadd v17.4s, v17.4s, v19.4s
+l138:
+	CBNZ R12, l139
+	ADD R15, R13, R15
+	FSTPQ (F16, F17), 0(R15)
+l140:
+l137:
+	VFMLA V4.S4, V10.S4, V14.S4
+	VFMLA V4.S4, V11.S4, V15.S4
+	VFMLA V5.S4, V12.S4, V14.S4
+	VFMLA V5.S4, V13.S4, V15.S4
+	MOVW 92(R0), R15
+	TBNZ $63, R15, l143
+	WORD $0x4e28d5ce // fadd v14.4s, v14.4s, v8.4s
+	WORD $0x4e29d5ef // fadd v15.4s, v15.4s, v9.4s
+	CMP $0, R6
+	BLE l144
+	ADD R15, R14, R16
+	FLDPQ 0(R16), (F10, F11)
+	WORD $0x4e2ad5ce // fadd v14.4s, v14.4s, v10.4s
+	WORD $0x4e2bd5ef // fadd v15.4s, v15.4s, v11.4s
+l144:
+	CBNZ R12, l145
+	ADD R15, R13, R15
+	FSTPQ (F14, F15), 0(R15)
+l146:
+l143:
+	WORD $0x4e38d6ca // fadd v10.4s, v22.4s, v24.4s
+	WORD $0x4e39d6eb // fadd v11.4s, v23.4s, v25.4s
+	VFMLA V6.S4, V26.S4, V10.S4
+	VFMLA V6.S4, V27.S4, V11.S4
+	VFMLA V7.S4, V28.S4, V10.S4
+	VFMLA V7.S4, V29.S4, V11.S4
+	MOVW 96(R0), R15
+	TBNZ $63, R15, l149
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+	CMP $0, R6
+	BLE l150
+	ADD R15, R14, R14
+	FLDPQ 0(R14), (F8, F9)
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e29d56b // fadd v11.4s, v11.4s, v9.4s
+l150:
+	CBNZ R12, l151
+	ADD R15, R13, R12
+	FSTPQ (F10, F11), 0(R12)
+l152:
+l149:
+	ADD $32, R11, R11
+	SUB $8, R10, R10
+	CMP $0, R10
+	BGT l4
+l3:
+	ADD R8, R3, R3
+	ADD $100, R0, R0
+	SUB $1, R1, R1
+	CMP $0, R1
+	BGT l2
+l1:
+	RET
+l7:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l9
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l8
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l8
+	VST1.P V16.S[2], 4(R16)
+	B l8
+l9:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l8
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l8
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l8
+	VST1.P V17.S[2], 4(R16)
+	B l8
+l13:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l15
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l14
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l14
+	VST1.P V16.S[2], 4(R16)
+	B l14
+l15:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l14
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l14
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l14
+	VST1.P V17.S[2], 4(R16)
+	B l14
+l19:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l21
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l20
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l20
+	VST1.P V16.S[2], 4(R16)
+	B l20
+l21:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l20
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l20
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l20
+	VST1.P V17.S[2], 4(R16)
+	B l20
+l25:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l27
+	VST1.P V14.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l26
+	VST1.P V14.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l26
+	VST1.P V14.S[2], 4(R16)
+	B l26
+l27:
+	FMOVQ.P F14, 16(R16)
+	CMP $4, R12
+	BEQ l26
+	VST1.P V15.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l26
+	VST1.P V15.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l26
+	VST1.P V15.S[2], 4(R16)
+	B l26
+l31:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l33
+	VST1.P V10.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l32
+	VST1.P V10.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l32
+	VST1.P V10.S[2], 4(R16)
+	B l32
+l33:
+	FMOVQ.P F10, 16(R16)
+	CMP $4, R12
+	BEQ l32
+	VST1.P V11.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l32
+	VST1.P V11.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l32
+	VST1.P V11.S[2], 4(R16)
+	B l32
+l37:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l39
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l38
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l38
+	VST1.P V16.S[2], 4(R16)
+	B l38
+l39:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l38
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l38
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l38
+	VST1.P V17.S[2], 4(R16)
+	B l38
+l43:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l45
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l44
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l44
+	VST1.P V16.S[2], 4(R16)
+	B l44
+l45:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l44
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l44
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l44
+	VST1.P V17.S[2], 4(R16)
+	B l44
+l49:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l51
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l50
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l50
+	VST1.P V16.S[2], 4(R16)
+	B l50
+l51:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l50
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l50
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l50
+	VST1.P V17.S[2], 4(R16)
+	B l50
+l55:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l57
+	VST1.P V14.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l56
+	VST1.P V14.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l56
+	VST1.P V14.S[2], 4(R16)
+	B l56
+l57:
+	FMOVQ.P F14, 16(R16)
+	CMP $4, R12
+	BEQ l56
+	VST1.P V15.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l56
+	VST1.P V15.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l56
+	VST1.P V15.S[2], 4(R16)
+	B l56
+l61:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l63
+	VST1.P V10.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l62
+	VST1.P V10.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l62
+	VST1.P V10.S[2], 4(R16)
+	B l62
+l63:
+	FMOVQ.P F10, 16(R16)
+	CMP $4, R12
+	BEQ l62
+	VST1.P V11.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l62
+	VST1.P V11.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l62
+	VST1.P V11.S[2], 4(R16)
+	B l62
+l67:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l69
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l68
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l68
+	VST1.P V16.S[2], 4(R16)
+	B l68
+l69:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l68
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l68
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l68
+	VST1.P V17.S[2], 4(R16)
+	B l68
+l73:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l75
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l74
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l74
+	VST1.P V16.S[2], 4(R16)
+	B l74
+l75:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l74
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l74
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l74
+	VST1.P V17.S[2], 4(R16)
+	B l74
+l79:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l81
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l80
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l80
+	VST1.P V16.S[2], 4(R16)
+	B l80
+l81:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l80
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l80
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l80
+	VST1.P V17.S[2], 4(R16)
+	B l80
+l85:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l87
+	VST1.P V14.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l86
+	VST1.P V14.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l86
+	VST1.P V14.S[2], 4(R16)
+	B l86
+l87:
+	FMOVQ.P F14, 16(R16)
+	CMP $4, R12
+	BEQ l86
+	VST1.P V15.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l86
+	VST1.P V15.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l86
+	VST1.P V15.S[2], 4(R16)
+	B l86
+l91:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l93
+	VST1.P V10.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l92
+	VST1.P V10.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l92
+	VST1.P V10.S[2], 4(R16)
+	B l92
+l93:
+	FMOVQ.P F10, 16(R16)
+	CMP $4, R12
+	BEQ l92
+	VST1.P V11.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l92
+	VST1.P V11.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l92
+	VST1.P V11.S[2], 4(R16)
+	B l92
+l97:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l99
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l98
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l98
+	VST1.P V16.S[2], 4(R16)
+	B l98
+l99:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l98
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l98
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l98
+	VST1.P V17.S[2], 4(R16)
+	B l98
+l103:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l105
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l104
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l104
+	VST1.P V16.S[2], 4(R16)
+	B l104
+l105:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l104
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l104
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l104
+	VST1.P V17.S[2], 4(R16)
+	B l104
+l109:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l111
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l110
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l110
+	VST1.P V16.S[2], 4(R16)
+	B l110
+l111:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l110
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l110
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l110
+	VST1.P V17.S[2], 4(R16)
+	B l110
+l115:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l117
+	VST1.P V14.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l116
+	VST1.P V14.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l116
+	VST1.P V14.S[2], 4(R16)
+	B l116
+l117:
+	FMOVQ.P F14, 16(R16)
+	CMP $4, R12
+	BEQ l116
+	VST1.P V15.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l116
+	VST1.P V15.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l116
+	VST1.P V15.S[2], 4(R16)
+	B l116
+l121:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l123
+	VST1.P V10.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l122
+	VST1.P V10.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l122
+	VST1.P V10.S[2], 4(R16)
+	B l122
+l123:
+	FMOVQ.P F10, 16(R16)
+	CMP $4, R12
+	BEQ l122
+	VST1.P V11.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l122
+	VST1.P V11.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l122
+	VST1.P V11.S[2], 4(R16)
+	B l122
+l127:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l129
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l128
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l128
+	VST1.P V16.S[2], 4(R16)
+	B l128
+l129:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l128
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l128
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l128
+	VST1.P V17.S[2], 4(R16)
+	B l128
+l133:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l135
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l134
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l134
+	VST1.P V16.S[2], 4(R16)
+	B l134
+l135:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l134
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l134
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l134
+	VST1.P V17.S[2], 4(R16)
+	B l134
+l139:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l141
+	VST1.P V16.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l140
+	VST1.P V16.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l140
+	VST1.P V16.S[2], 4(R16)
+	B l140
+l141:
+	FMOVQ.P F16, 16(R16)
+	CMP $4, R12
+	BEQ l140
+	VST1.P V17.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l140
+	VST1.P V17.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l140
+	VST1.P V17.S[2], 4(R16)
+	B l140
+l145:
+	ADD R15, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l147
+	VST1.P V14.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l146
+	VST1.P V14.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l146
+	VST1.P V14.S[2], 4(R16)
+	B l146
+l147:
+	FMOVQ.P F14, 16(R16)
+	CMP $4, R12
+	BEQ l146
+	VST1.P V15.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l146
+	VST1.P V15.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l146
+	VST1.P V15.S[2], 4(R16)
+	B l146
+l151:
+	ADD R15, R13, R14
+	ADD $0, R14, R14
+	CMP $4, R12
+	BGE l153
+	VST1.P V10.S[0], 4(R14)
+	CMP $1, R12
+	BEQ l152
+	VST1.P V10.S[1], 4(R14)
+	CMP $2, R12
+	BEQ l152
+	VST1.P V10.S[2], 4(R14)
+	B l152
+l153:
+	FMOVQ.P F10, 16(R14)
+	CMP $4, R12
+	BEQ l152
+	VST1.P V11.S[0], 4(R14)
+	CMP $5, R12
+	BEQ l152
+	VST1.P V11.S[1], 4(R14)
+	CMP $6, R12
+	BEQ l152
+	VST1.P V11.S[2], 4(R14)
+	B l152
+
+// Vectors have 8 lanes.
+TEXT ·neonWideInputGrad(SB), $1576-96
+	MOVD p_Pixels+48(FP), R0
+	MOVD p_Tiles+0(FP), R1
+	MOVD p_Channels+8(FP), R2
+	MOVD p_X+16(FP), R3
+	MOVD p_XPoint+64(FP), R4
+	LSL $2, R4, R4
+	MOVD $constants<>(SB), R5
+	FMOVQ 768(R5), F0
+	FMOVQ 576(R5), F1
+	FMOVQ 992(R5), F2
+	FMOVQ 512(R5), F3
+	FMOVQ 704(R5), F4
+	FMOVQ 784(R5), F5
+	FMOVQ 736(R5), F6
+	FMOVQ 688(R5), F7
+	FMOVQ 1008(R5), F8
+	FMOVQ 528(R5), F9
+	FMOVQ 720(R5), F10
+	FMOVQ 800(R5), F11
+	FMOVQ 560(R5), F12
+	MOVD p_Y+24(FP), R5
+	MOVD p_Addend+32(FP), R6
+	MOVD p_XTile+56(FP), R7
+	LSL $2, R7, R7
+	ADD $16, RSP, R8
+	CMP $0, R1
+	BLE l1
+l2:
+	MOVD R2, R9
+	MOVD $0, R10
+	CMP $0, R9
+	BLE l3
+l4:
+	CMP $8, R9
+	CSEL LT, R9, ZR, R11
+	ADD R10, R3, R12
+	MOVD $0, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 0(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 32(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 64(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 96(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 128(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 160(R8)
+	FSTPQ (F25, F26), 192(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 224(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 256(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 288(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 320(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 352(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 384(R8)
+	FSTPQ (F25, F26), 416(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 448(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 480(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 512(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 544(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 576(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 608(R8)
+	FSTPQ (F25, F26), 640(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 672(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 704(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 736(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 768(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 800(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 832(R8)
+	FSTPQ (F25, F26), 864(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 896(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 928(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 960(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 992(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 1024(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 1056(R8)
+	FSTPQ (F25, F26), 1088(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 1120(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 1152(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 1184(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 1216(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 1248(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 1280(R8)
+	FSTPQ (F25, F26), 1312(R8)
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F13, F14)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F15, F16)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F17, F18)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F19, F20)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F21, F22)
+	ADD R4, R13, R13
+	ADD R13, R12, R14
+	FLDPQ 0(R14), (F23, F24)
+	ADD R4, R13, R13
+	ADD R13, R12, R12
+	FLDPQ 0(R12), (F25, F26)
+	ADD R4, R13, R13
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 1344(R8)
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 1376(R8)
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	FSTPQ (F21, F22), 1408(R8)
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	FSTPQ (F21, F22), 1440(R8)
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	FSTPQ (F29, F30), 1472(R8)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	FSTPQ (F13, F14), 1504(R8)
+	FSTPQ (F25, F26), 1536(R8)
+	ADD R10, R5, R12
+	ADD R10, R6, R13
+	FLDPQ 0(R8), (F13, F14)
+	FLDPQ 224(R8), (F15, F16)
+	FLDPQ 448(R8), (F17, F18)
+	FLDPQ 672(R8), (F19, F20)
+	FLDPQ 896(R8), (F21, F22)
+	FLDPQ 1120(R8), (F23, F24)
+	FLDPQ 1344(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 0(R0), R14
+	TBNZ $63, R14, l5
+	CMP $0, R6
+	BLE l6
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l6:
+	CBNZ R11, l7
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l8:
+l5:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 4(R0), R14
+	TBNZ $63, R14, l11
+	CMP $0, R6
+	BLE l12
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l12:
+	CBNZ R11, l13
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l14:
+l11:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 8(R0), R14
+	TBNZ $63, R14, l17
+	CMP $0, R6
+	BLE l18
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l18:
+	CBNZ R11, l19
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l20:
+l17:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 12(R0), R14
+	TBNZ $63, R14, l23
+	CMP $0, R6
+	BLE l24
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l24:
+	CBNZ R11, l25
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l26:
+l23:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 16(R0), R14
+	TBNZ $63, R14, l29
+	CMP $0, R6
+	BLE l30
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l30:
+	CBNZ R11, l31
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l32:
+l29:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 20(R0), R14
+	TBNZ $63, R14, l35
+	CMP $0, R6
+	BLE l36
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l36:
+	CBNZ R11, l37
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l38:
+l35:
+	MOVW 24(R0), R14
+	TBNZ $63, R14, l41
+	CMP $0, R6
+	BLE l42
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l42:
+	CBNZ R11, l43
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l44:
+l41:
+	FLDPQ 32(R8), (F13, F14)
+	FLDPQ 256(R8), (F15, F16)
+	FLDPQ 480(R8), (F17, F18)
+	FLDPQ 704(R8), (F19, F20)
+	FLDPQ 928(R8), (F21, F22)
+	FLDPQ 1152(R8), (F23, F24)
+	FLDPQ 1376(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 28(R0), R14
+	TBNZ $63, R14, l47
+	CMP $0, R6
+	BLE l48
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l48:
+	CBNZ R11, l49
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l50:
+l47:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 32(R0), R14
+	TBNZ $63, R14, l53
+	CMP $0, R6
+	BLE l54
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l54:
+	CBNZ R11, l55
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l56:
+l53:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 36(R0), R14
+	TBNZ $63, R14, l59
+	CMP $0, R6
+	BLE l60
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l60:
+	CBNZ R11, l61
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l62:
+l59:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 40(R0), R14
+	TBNZ $63, R14, l65
+	CMP $0, R6
+	BLE l66
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l66:
+	CBNZ R11, l67
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l68:
+l65:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 44(R0), R14
+	TBNZ $63, R14, l71
+	CMP $0, R6
+	BLE l72
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l72:
+	CBNZ R11, l73
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l74:
+l71:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 48(R0), R14
+	TBNZ $63, R14, l77
+	CMP $0, R6
+	BLE l78
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l78:
+	CBNZ R11, l79
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l80:
+l77:
+	MOVW 52(R0), R14
+	TBNZ $63, R14, l83
+	CMP $0, R6
+	BLE l84
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l84:
+	CBNZ R11, l85
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l86:
+l83:
+	FLDPQ 64(R8), (F13, F14)
+	FLDPQ 288(R8), (F15, F16)
+	FLDPQ 512(R8), (F17, F18)
+	FLDPQ 736(R8), (F19, F20)
+	FLDPQ 960(R8), (F21, F22)
+	FLDPQ 1184(R8), (F23, F24)
+	FLDPQ 1408(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 56(R0), R14
+	TBNZ $63, R14, l89
+	CMP $0, R6
+	BLE l90
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l90:
+	CBNZ R11, l91
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l92:
+l89:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 60(R0), R14
+	TBNZ $63, R14, l95
+	CMP $0, R6
+	BLE l96
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l96:
+	CBNZ R11, l97
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l98:
+l95:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 64(R0), R14
+	TBNZ $63, R14, l101
+	CMP $0, R6
+	BLE l102
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l102:
+	CBNZ R11, l103
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l104:
+l101:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 68(R0), R14
+	TBNZ $63, R14, l107
+	CMP $0, R6
+	BLE l108
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l108:
+	CBNZ R11, l109
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l110:
+l107:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 72(R0), R14
+	TBNZ $63, R14, l113
+	CMP $0, R6
+	BLE l114
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l114:
+	CBNZ R11, l115
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l116:
+l113:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 76(R0), R14
+	TBNZ $63, R14, l119
+	CMP $0, R6
+	BLE l120
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l120:
+	CBNZ R11, l121
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l122:
+l119:
+	MOVW 80(R0), R14
+	TBNZ $63, R14, l125
+	CMP $0, R6
+	BLE l126
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l126:
+	CBNZ R11, l127
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l128:
+l125:
+	FLDPQ 96(R8), (F13, F14)
+	FLDPQ 320(R8), (F15, F16)
+	FLDPQ 544(R8), (F17, F18)
+	FLDPQ 768(R8), (F19, F20)
+	FLDPQ 992(R8), (F21, F22)
+	FLDPQ 1216(R8), (F23, F24)
+	FLDPQ 1440(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 84(R0), R14
+	TBNZ $63, R14, l131
+	CMP $0, R6
+	BLE l132
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l132:
+	CBNZ R11, l133
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l134:
+l131:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 88(R0), R14
+	TBNZ $63, R14, l137
+	CMP $0, R6
+	BLE l138
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l138:
+	CBNZ R11, l139
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l140:
+l137:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 92(R0), R14
+	TBNZ $63, R14, l143
+	CMP $0, R6
+	BLE l144
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l144:
+	CBNZ R11, l145
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l146:
+l143:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 96(R0), R14
+	TBNZ $63, R14, l149
+	CMP $0, R6
+	BLE l150
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l150:
+	CBNZ R11, l151
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l152:
+l149:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 100(R0), R14
+	TBNZ $63, R14, l155
+	CMP $0, R6
+	BLE l156
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l156:
+	CBNZ R11, l157
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l158:
+l155:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 104(R0), R14
+	TBNZ $63, R14, l161
+	CMP $0, R6
+	BLE l162
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l162:
+	CBNZ R11, l163
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l164:
+l161:
+	MOVW 108(R0), R14
+	TBNZ $63, R14, l167
+	CMP $0, R6
+	BLE l168
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l168:
+	CBNZ R11, l169
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l170:
+l167:
+	FLDPQ 128(R8), (F13, F14)
+	FLDPQ 352(R8), (F15, F16)
+	FLDPQ 576(R8), (F17, F18)
+	FLDPQ 800(R8), (F19, F20)
+	FLDPQ 1024(R8), (F21, F22)
+	FLDPQ 1248(R8), (F23, F24)
+	FLDPQ 1472(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 112(R0), R14
+	TBNZ $63, R14, l173
+	CMP $0, R6
+	BLE l174
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l174:
+	CBNZ R11, l175
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l176:
+l173:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 116(R0), R14
+	TBNZ $63, R14, l179
+	CMP $0, R6
+	BLE l180
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l180:
+	CBNZ R11, l181
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l182:
+l179:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 120(R0), R14
+	TBNZ $63, R14, l185
+	CMP $0, R6
+	BLE l186
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l186:
+	CBNZ R11, l187
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l188:
+l185:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 124(R0), R14
+	TBNZ $63, R14, l191
+	CMP $0, R6
+	BLE l192
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l192:
+	CBNZ R11, l193
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l194:
+l191:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 128(R0), R14
+	TBNZ $63, R14, l197
+	CMP $0, R6
+	BLE l198
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l198:
+	CBNZ R11, l199
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l200:
+l197:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 132(R0), R14
+	TBNZ $63, R14, l203
+	CMP $0, R6
+	BLE l204
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l204:
+	CBNZ R11, l205
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l206:
+l203:
+	MOVW 136(R0), R14
+	TBNZ $63, R14, l209
+	CMP $0, R6
+	BLE l210
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l210:
+	CBNZ R11, l211
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l212:
+l209:
+	FLDPQ 160(R8), (F13, F14)
+	FLDPQ 384(R8), (F15, F16)
+	FLDPQ 608(R8), (F17, F18)
+	FLDPQ 832(R8), (F19, F20)
+	FLDPQ 1056(R8), (F21, F22)
+	FLDPQ 1280(R8), (F23, F24)
+	FLDPQ 1504(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 140(R0), R14
+	TBNZ $63, R14, l215
+	CMP $0, R6
+	BLE l216
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l216:
+	CBNZ R11, l217
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l218:
+l215:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 144(R0), R14
+	TBNZ $63, R14, l221
+	CMP $0, R6
+	BLE l222
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l222:
+	CBNZ R11, l223
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l224:
+l221:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 148(R0), R14
+	TBNZ $63, R14, l227
+	CMP $0, R6
+	BLE l228
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l228:
+	CBNZ R11, l229
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l230:
+l227:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 152(R0), R14
+	TBNZ $63, R14, l233
+	CMP $0, R6
+	BLE l234
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l234:
+	CBNZ R11, l235
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l236:
+l233:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 156(R0), R14
+	TBNZ $63, R14, l239
+	CMP $0, R6
+	BLE l240
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l240:
+	CBNZ R11, l241
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l242:
+l239:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 160(R0), R14
+	TBNZ $63, R14, l245
+	CMP $0, R6
+	BLE l246
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l246:
+	CBNZ R11, l247
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l248:
+l245:
+	MOVW 164(R0), R14
+	TBNZ $63, R14, l251
+	CMP $0, R6
+	BLE l252
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l252:
+	CBNZ R11, l253
+	ADD R14, R12, R14
+	FSTPQ (F25, F26), 0(R14)
+l254:
+l251:
+	FLDPQ 192(R8), (F13, F14)
+	FLDPQ 416(R8), (F15, F16)
+	FLDPQ 640(R8), (F17, F18)
+	FLDPQ 864(R8), (F19, F20)
+	FLDPQ 1088(R8), (F21, F22)
+	FLDPQ 1312(R8), (F23, F24)
+	FLDPQ 1536(R8), (F25, F26)
+	WORD $0x4eafd5bb // fsub v27.4s, v13.4s, v15.4s
+	WORD $0x4eb0d5dc // fsub v28.4s, v14.4s, v16.4s
+	WORD $0x4eb3d63d // fsub v29.4s, v17.4s, v19.4s
+	WORD $0x4eb4d65e // fsub v30.4s, v18.4s, v20.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e33d62f // fadd v15.4s, v17.4s, v19.4s
+	WORD $0x4e34d650 // fadd v16.4s, v18.4s, v20.4s
+	WORD $0x4e37d6b1 // fadd v17.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d2 // fadd v18.4s, v22.4s, v24.4s
+	WORD $0x4eb7d6b3 // fsub v19.4s, v21.4s, v23.4s
+	WORD $0x4eb8d6d4 // fsub v20.4s, v22.4s, v24.4s
+	VMOV V27.B16, V21.B16
+	VMOV V28.B16, V22.B16
+	VFMLA V0.S4, V25.S4, V21.S4
+	VFMLA V0.S4, V26.S4, V22.S4
+	VFMLA V1.S4, V29.S4, V21.S4
+	VFMLA V1.S4, V30.S4, V22.S4
+	VFMLA V2.S4, V19.S4, V21.S4
+	VFMLA V2.S4, V20.S4, V22.S4
+	MOVW 168(R0), R14
+	TBNZ $63, R14, l257
+	CMP $0, R6
+	BLE l258
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l258:
+	CBNZ R11, l259
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l260:
+l257:
+	WORD $0x6e23ddb5 // fmul v21.4s, v13.4s, v3.4s
+	WORD $0x6e23ddd6 // fmul v22.4s, v14.4s, v3.4s
+	VFMLA V1.S4, V15.S4, V21.S4
+	VFMLA V1.S4, V16.S4, V22.S4
+	VFMLA V4.S4, V17.S4, V21.S4
+	VFMLA V4.S4, V18.S4, V22.S4
+	MOVW 172(R0), R14
+	TBNZ $63, R14, l263
+	CMP $0, R6
+	BLE l264
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l264:
+	CBNZ R11, l265
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l266:
+l263:
+	WORD $0x6e25df35 // fmul v21.4s, v25.4s, v5.4s
+	WORD $0x6e25df56 // fmul v22.4s, v26.4s, v5.4s
+	VFMLA V6.S4, V27.S4, V21.S4
+	VFMLA V6.S4, V28.S4, V22.S4
+	VFMLA V7.S4, V29.S4, V21.S4
+	VFMLA V7.S4, V30.S4, V22.S4
+	VFMLA V8.S4, V19.S4, V21.S4
+	VFMLA V8.S4, V20.S4, V22.S4
+	MOVW 176(R0), R14
+	TBNZ $63, R14, l269
+	CMP $0, R6
+	BLE l270
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l270:
+	CBNZ R11, l271
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l272:
+l269:
+	WORD $0x6e29ddb5 // fmul v21.4s, v13.4s, v9.4s
+	WORD $0x6e29ddd6 // fmul v22.4s, v14.4s, v9.4s
+	VFMLA V7.S4, V15.S4, V21.S4
+	VFMLA V7.S4, V16.S4, V22.S4
+	VFMLA V10.S4, V17.S4, V21.S4
+	VFMLA V10.S4, V18.S4, V22.S4
+	MOVW 180(R0), R14
+	TBNZ $63, R14, l275
+	CMP $0, R6
+	BLE l276
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F23, F24)
+	WORD $0x4e37d6b5 // fadd v21.4s, v21.4s, v23.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+l276:
+	CBNZ R11, l277
+	ADD R14, R12, R14
+	FSTPQ (F21, F22), 0(R14)
+l278:
+l275:
+	VFMLA V11.S4, V25.S4, V29.S4
+	VFMLA V11.S4, V26.S4, V30.S4
+	VFMLA V1.S4, V27.S4, V29.S4
+	VFMLA V1.S4, V28.S4, V30.S4
+	VFMLA V12.S4, V19.S4, V29.S4
+	VFMLA V12.S4, V20.S4, V30.S4
+	MOVW 184(R0), R14
+	TBNZ $63, R14, l281
+	CMP $0, R6
+	BLE l282
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	WORD $0x4e33d7bd // fadd v29.4s, v29.4s, v19.4s
+	WORD $0x4e34d7de // fadd v30.4s, v30.4s, v20.4s
+l282:
+	CBNZ R11, l283
+	ADD R14, R12, R14
+	FSTPQ (F29, F30), 0(R14)
+l284:
+l281:
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	MOVW 188(R0), R14
+	TBNZ $63, R14, l287
+	CMP $0, R6
+	BLE l288
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+l288:
+	CBNZ R11, l289
+	ADD R14, R12, R14
+	FSTPQ (F13, F14), 0(R14)
+l290:
+l287:
+	MOVW 192(R0), R14
+	TBNZ $63, R14, l293
+	CMP $0, R6
+	BLE l294
+	ADD R14, R13, R13
+	FLDPQ 0(R13), (F13, F14)
+	WORD $0x4e2dd739 // fadd v25.4s, v25.4s, v13.4s
+	WORD $0x4e2ed75a // fadd v26.4s, v26.4s, v14.4s
+l294:
+	CBNZ R11, l295
+	ADD R14, R12, R11
+	FSTPQ (F25, F26), 0(R11)
+l296:
+l293:
+	ADD $32, R10, R10
+	SUB $8, R9, R9
+	CMP $0, R9
+	BGT l4
+l3:
+	ADD R7, R3, R3
+	ADD $196, R0, R0
+	SUB $1, R1, R1
+	CMP $0, R1
+	BGT l2
+l1:
+	RET
+l7:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l9
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l8
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l8
+	VST1.P V21.S[2], 4(R15)
+	B l8
+l9:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l8
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l8
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l8
+	VST1.P V22.S[2], 4(R15)
+	B l8
+l13:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l15
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l14
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l14
+	VST1.P V21.S[2], 4(R15)
+	B l14
+l15:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l14
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l14
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l14
+	VST1.P V22.S[2], 4(R15)
+	B l14
+l19:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l21
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l20
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l20
+	VST1.P V21.S[2], 4(R15)
+	B l20
+l21:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l20
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l20
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l20
+	VST1.P V22.S[2], 4(R15)
+	B l20
+l25:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l27
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l26
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l26
+	VST1.P V21.S[2], 4(R15)
+	B l26
+l27:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l26
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l26
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l26
+	VST1.P V22.S[2], 4(R15)
+	B l26
+l31:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l33
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l32
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l32
+	VST1.P V29.S[2], 4(R15)
+	B l32
+l33:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l32
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l32
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l32
+	VST1.P V30.S[2], 4(R15)
+	B l32
+l37:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l39
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l38
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l38
+	VST1.P V13.S[2], 4(R15)
+	B l38
+l39:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l38
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l38
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l38
+	VST1.P V14.S[2], 4(R15)
+	B l38
+l43:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l45
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l44
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l44
+	VST1.P V25.S[2], 4(R15)
+	B l44
+l45:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l44
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l44
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l44
+	VST1.P V26.S[2], 4(R15)
+	B l44
+l49:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l51
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l50
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l50
+	VST1.P V21.S[2], 4(R15)
+	B l50
+l51:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l50
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l50
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l50
+	VST1.P V22.S[2], 4(R15)
+	B l50
+l55:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l57
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l56
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l56
+	VST1.P V21.S[2], 4(R15)
+	B l56
+l57:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l56
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l56
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l56
+	VST1.P V22.S[2], 4(R15)
+	B l56
+l61:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l63
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l62
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l62
+	VST1.P V21.S[2], 4(R15)
+	B l62
+l63:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l62
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l62
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l62
+	VST1.P V22.S[2], 4(R15)
+	B l62
+l67:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l69
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l68
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l68
+	VST1.P V21.S[2], 4(R15)
+	B l68
+l69:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l68
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l68
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l68
+	VST1.P V22.S[2], 4(R15)
+	B l68
+l73:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l75
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l74
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l74
+	VST1.P V29.S[2], 4(R15)
+	B l74
+l75:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l74
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l74
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l74
+	VST1.P V30.S[2], 4(R15)
+	B l74
+l79:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l81
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l80
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l80
+	VST1.P V13.S[2], 4(R15)
+	B l80
+l81:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l80
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l80
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l80
+	VST1.P V14.S[2], 4(R15)
+	B l80
+l85:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l87
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l86
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l86
+	VST1.P V25.S[2], 4(R15)
+	B l86
+l87:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l86
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l86
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l86
+	VST1.P V26.S[2], 4(R15)
+	B l86
+l91:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l93
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l92
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l92
+	VST1.P V21.S[2], 4(R15)
+	B l92
+l93:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l92
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l92
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l92
+	VST1.P V22.S[2], 4(R15)
+	B l92
+l97:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l99
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l98
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l98
+	VST1.P V21.S[2], 4(R15)
+	B l98
+l99:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l98
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l98
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l98
+	VST1.P V22.S[2], 4(R15)
+	B l98
+l103:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l105
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l104
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l104
+	VST1.P V21.S[2], 4(R15)
+	B l104
+l105:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l104
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l104
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l104
+	VST1.P V22.S[2], 4(R15)
+	B l104
+l109:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l111
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l110
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l110
+	VST1.P V21.S[2], 4(R15)
+	B l110
+l111:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l110
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l110
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l110
+	VST1.P V22.S[2], 4(R15)
+	B l110
+l115:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l117
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l116
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l116
+	VST1.P V29.S[2], 4(R15)
+	B l116
+l117:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l116
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l116
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l116
+	VST1.P V30.S[2], 4(R15)
+	B l116
+l121:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l123
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l122
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l122
+	VST1.P V13.S[2], 4(R15)
+	B l122
+l123:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l122
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l122
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l122
+	VST1.P V14.S[2], 4(R15)
+	B l122
+l127:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l129
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l128
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l128
+	VST1.P V25.S[2], 4(R15)
+	B l128
+l129:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l128
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l128
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l128
+	VST1.P V26.S[2], 4(R15)
+	B l128
+l133:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l135
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l134
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l134
+	VST1.P V21.S[2], 4(R15)
+	B l134
+l135:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l134
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l134
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l134
+	VST1.P V22.S[2], 4(R15)
+	B l134
+l139:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l141
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l140
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l140
+	VST1.P V21.S[2], 4(R15)
+	B l140
+l141:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l140
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l140
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l140
+	VST1.P V22.S[2], 4(R15)
+	B l140
+l145:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l147
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l146
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l146
+	VST1.P V21.S[2], 4(R15)
+	B l146
+l147:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l146
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l146
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l146
+	VST1.P V22.S[2], 4(R15)
+	B l146
+l151:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l153
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l152
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l152
+	VST1.P V21.S[2], 4(R15)
+	B l152
+l153:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l152
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l152
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l152
+	VST1.P V22.S[2], 4(R15)
+	B l152
+l157:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l159
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l158
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l158
+	VST1.P V29.S[2], 4(R15)
+	B l158
+l159:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l158
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l158
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l158
+	VST1.P V30.S[2], 4(R15)
+	B l158
+l163:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l165
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l164
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l164
+	VST1.P V13.S[2], 4(R15)
+	B l164
+l165:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l164
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l164
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l164
+	VST1.P V14.S[2], 4(R15)
+	B l164
+l169:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l171
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l170
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l170
+	VST1.P V25.S[2], 4(R15)
+	B l170
+l171:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l170
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l170
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l170
+	VST1.P V26.S[2], 4(R15)
+	B l170
+l175:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l177
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l176
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l176
+	VST1.P V21.S[2], 4(R15)
+	B l176
+l177:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l176
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l176
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l176
+	VST1.P V22.S[2], 4(R15)
+	B l176
+l181:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l183
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l182
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l182
+	VST1.P V21.S[2], 4(R15)
+	B l182
+l183:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l182
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l182
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l182
+	VST1.P V22.S[2], 4(R15)
+	B l182
+l187:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l189
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l188
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l188
+	VST1.P V21.S[2], 4(R15)
+	B l188
+l189:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l188
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l188
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l188
+	VST1.P V22.S[2], 4(R15)
+	B l188
+l193:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l195
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l194
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l194
+	VST1.P V21.S[2], 4(R15)
+	B l194
+l195:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l194
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l194
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l194
+	VST1.P V22.S[2], 4(R15)
+	B l194
+l199:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l201
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l200
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l200
+	VST1.P V29.S[2], 4(R15)
+	B l200
+l201:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l200
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l200
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l200
+	VST1.P V30.S[2], 4(R15)
+	B l200
+l205:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l207
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l206
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l206
+	VST1.P V13.S[2], 4(R15)
+	B l206
+l207:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l206
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l206
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l206
+	VST1.P V14.S[2], 4(R15)
+	B l206
+l211:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l213
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l212
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l212
+	VST1.P V25.S[2], 4(R15)
+	B l212
+l213:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l212
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l212
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l212
+	VST1.P V26.S[2], 4(R15)
+	B l212
+l217:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l219
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l218
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l218
+	VST1.P V21.S[2], 4(R15)
+	B l218
+l219:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l218
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l218
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l218
+	VST1.P V22.S[2], 4(R15)
+	B l218
+l223:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l225
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l224
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l224
+	VST1.P V21.S[2], 4(R15)
+	B l224
+l225:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l224
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l224
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l224
+	VST1.P V22.S[2], 4(R15)
+	B l224
+l229:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l231
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l230
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l230
+	VST1.P V21.S[2], 4(R15)
+	B l230
+l231:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l230
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l230
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l230
+	VST1.P V22.S[2], 4(R15)
+	B l230
+l235:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l237
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l236
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l236
+	VST1.P V21.S[2], 4(R15)
+	B l236
+l237:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l236
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l236
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l236
+	VST1.P V22.S[2], 4(R15)
+	B l236
+l241:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l243
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l242
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l242
+	VST1.P V29.S[2], 4(R15)
+	B l242
+l243:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l242
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l242
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l242
+	VST1.P V30.S[2], 4(R15)
+	B l242
+l247:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l249
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l248
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l248
+	VST1.P V13.S[2], 4(R15)
+	B l248
+l249:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l248
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l248
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l248
+	VST1.P V14.S[2], 4(R15)
+	B l248
+l253:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l255
+	VST1.P V25.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l254
+	VST1.P V25.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l254
+	VST1.P V25.S[2], 4(R15)
+	B l254
+l255:
+	FMOVQ.P F25, 16(R15)
+	CMP $4, R11
+	BEQ l254
+	VST1.P V26.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l254
+	VST1.P V26.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l254
+	VST1.P V26.S[2], 4(R15)
+	B l254
+l259:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l261
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l260
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l260
+	VST1.P V21.S[2], 4(R15)
+	B l260
+l261:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l260
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l260
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l260
+	VST1.P V22.S[2], 4(R15)
+	B l260
+l265:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l267
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l266
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l266
+	VST1.P V21.S[2], 4(R15)
+	B l266
+l267:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l266
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l266
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l266
+	VST1.P V22.S[2], 4(R15)
+	B l266
+l271:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l273
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l272
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l272
+	VST1.P V21.S[2], 4(R15)
+	B l272
+l273:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l272
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l272
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l272
+	VST1.P V22.S[2], 4(R15)
+	B l272
+l277:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l279
+	VST1.P V21.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l278
+	VST1.P V21.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l278
+	VST1.P V21.S[2], 4(R15)
+	B l278
+l279:
+	FMOVQ.P F21, 16(R15)
+	CMP $4, R11
+	BEQ l278
+	VST1.P V22.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l278
+	VST1.P V22.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l278
+	VST1.P V22.S[2], 4(R15)
+	B l278
+l283:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l285
+	VST1.P V29.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l284
+	VST1.P V29.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l284
+	VST1.P V29.S[2], 4(R15)
+	B l284
+l285:
+	FMOVQ.P F29, 16(R15)
+	CMP $4, R11
+	BEQ l284
+	VST1.P V30.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l284
+	VST1.P V30.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l284
+	VST1.P V30.S[2], 4(R15)
+	B l284
+l289:
+	ADD R14, R12, R15
+	ADD $0, R15, R15
+	CMP $4, R11
+	BGE l291
+	VST1.P V13.S[0], 4(R15)
+	CMP $1, R11
+	BEQ l290
+	VST1.P V13.S[1], 4(R15)
+	CMP $2, R11
+	BEQ l290
+	VST1.P V13.S[2], 4(R15)
+	B l290
+l291:
+	FMOVQ.P F13, 16(R15)
+	CMP $4, R11
+	BEQ l290
+	VST1.P V14.S[0], 4(R15)
+	CMP $5, R11
+	BEQ l290
+	VST1.P V14.S[1], 4(R15)
+	CMP $6, R11
+	BEQ l290
+	VST1.P V14.S[2], 4(R15)
+	B l290
+l295:
+	ADD R14, R12, R13
+	ADD $0, R13, R13
+	CMP $4, R11
+	BGE l297
+	VST1.P V25.S[0], 4(R13)
+	CMP $1, R11
+	BEQ l296
+	VST1.P V25.S[1], 4(R13)
+	CMP $2, R11
+	BEQ l296
+	VST1.P V25.S[2], 4(R13)
+	B l296
+l297:
+	FMOVQ.P F25, 16(R13)
+	CMP $4, R11
+	BEQ l296
+	VST1.P V26.S[0], 4(R13)
+	CMP $5, R11
+	BEQ l296
+	VST1.P V26.S[1], 4(R13)
+	CMP $6, R11
+	BEQ l296
+	VST1.P V26.S[2], 4(R13)
+	B l296
+
+// Vectors have 8 lanes.
+TEXT ·neonWideFilterGrad(SB), $680-96
+	MOVD p_Tiles+0(FP), R0
+	MOVD p_Channels+8(FP), R1
+	MOVD p_X+16(FP), R2
+	MOVD p_XPoint+64(FP), R3
+	LSL $2, R3, R3
+	MOVD $constants<>(SB), R4
+	FMOVQ 832(R4), F0
+	FMOVQ 864(R4), F1
+	FMOVQ 912(R4), F2
+	FMOVQ 816(R4), F3
+	FMOVQ 896(R4), F4
+	FMOVQ 1024(R4), F5
+	FMOVQ 1040(R4), F6
+	MOVD p_Y+24(FP), R4
+	MOVD p_YPoint+80(FP), R5
+	LSL $2, R5, R5
+	MOVD p_Addend+32(FP), R6
+	MOVD p_XTile+56(FP), R7
+	LSL $2, R7, R7
+	MOVD p_YTile+72(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
+	CMP $0, R0
+	BLE l1
+l2:
+	MOVD R1, R10
+	MOVD $0, R11
+	CMP $0, R10
+	BLE l3
+l4:
+	CMP $8, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R2, R13
+	MOVD $0, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 0(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 32(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 64(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 96(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 128(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 160(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 192(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 224(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 256(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 288(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 320(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 352(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 384(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 416(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 448(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 480(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 512(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 544(R9)
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F7, F8)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F9, F10)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F11, F12)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F13, F14)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F15, F16)
+	ADD R3, R14, R14
+	ADD R14, R13, R15
+	FLDPQ 0(R15), (F17, F18)
+	ADD R3, R14, R14
+	ADD R14, R13, R13
+	FLDPQ 0(R13), (F19, F20)
+	ADD R3, R14, R14
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	FSTPQ (F27, F28), 576(R9)
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	FSTPQ (F7, F8), 608(R9)
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	FSTPQ (F19, F20), 640(R9)
+	ADD R11, R4, R13
+	MOVD $0, R14
+	ADD R11, R6, R15
+	FLDPQ 0(R9), (F7, F8)
+	FLDPQ 96(R9), (F9, F10)
+	FLDPQ 192(R9), (F11, F12)
+	FLDPQ 288(R9), (F13, F14)
+	FLDPQ 384(R9), (F15, F16)
+	FLDPQ 480(R9), (F17, F18)
+	FLDPQ 576(R9), (F19, F20)
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	CMP $0, R6
+	BLE l5
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F29, F30)
+	WORD $0x4e3dd77b // fadd v27.4s, v27.4s, v29.4s
+	WORD $0x4e3ed79c // fadd v28.4s, v28.4s, v30.4s
+l5:
+	CBNZ R12, l6
+	ADD R14, R13, R16
+	FSTPQ (F27, F28), 0(R16)
+l7:
+	ADD R5, R14, R14
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	CMP $0, R6
+	BLE l10
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+l10:
+	CBNZ R12, l11
+	ADD R14, R13, R16
+	FSTPQ (F7, F8), 0(R16)
+l12:
+	ADD R5, R14, R14
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	CMP $0, R6
+	BLE l15
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F7, F8)
+	WORD $0x4e27d673 // fadd v19.4s, v19.4s, v7.4s
+	WORD $0x4e28d694 // fadd v20.4s, v20.4s, v8.4s
+l15:
+	CBNZ R12, l16
+	ADD R14, R13, R16
+	FSTPQ (F19, F20), 0(R16)
+l17:
+	ADD R5, R14, R14
+	FLDPQ 32(R9), (F7, F8)
+	FLDPQ 128(R9), (F9, F10)
+	FLDPQ 224(R9), (F11, F12)
+	FLDPQ 320(R9), (F13, F14)
+	FLDPQ 416(R9), (F15, F16)
+	FLDPQ 512(R9), (F17, F18)
+	FLDPQ 608(R9), (F19, F20)
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	CMP $0, R6
+	BLE l20
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F29, F30)
+	WORD $0x4e3dd77b // fadd v27.4s, v27.4s, v29.4s
+	WORD $0x4e3ed79c // fadd v28.4s, v28.4s, v30.4s
+l20:
+	CBNZ R12, l21
+	ADD R14, R13, R16
+	FSTPQ (F27, F28), 0(R16)
+l22:
+	ADD R5, R14, R14
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	CMP $0, R6
+	BLE l25
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+l25:
+	CBNZ R12, l26
+	ADD R14, R13, R16
+	FSTPQ (F7, F8), 0(R16)
+l27:
+	ADD R5, R14, R14
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	CMP $0, R6
+	BLE l30
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F7, F8)
+	WORD $0x4e27d673 // fadd v19.4s, v19.4s, v7.4s
+	WORD $0x4e28d694 // fadd v20.4s, v20.4s, v8.4s
+l30:
+	CBNZ R12, l31
+	ADD R14, R13, R16
+	FSTPQ (F19, F20), 0(R16)
+l32:
+	ADD R5, R14, R14
+	FLDPQ 64(R9), (F7, F8)
+	FLDPQ 160(R9), (F9, F10)
+	FLDPQ 256(R9), (F11, F12)
+	FLDPQ 352(R9), (F13, F14)
+	FLDPQ 448(R9), (F15, F16)
+	FLDPQ 544(R9), (F17, F18)
+	FLDPQ 640(R9), (F19, F20)
+	WORD $0x4ea9d4f5 // fsub v21.4s, v7.4s, v9.4s
+	WORD $0x4eaad516 // fsub v22.4s, v8.4s, v10.4s
+	WORD $0x4eadd577 // fsub v23.4s, v11.4s, v13.4s
+	WORD $0x4eaed598 // fsub v24.4s, v12.4s, v14.4s
+	WORD $0x4eb1d5f9 // fsub v25.4s, v15.4s, v17.4s
+	WORD $0x4eb2d61a // fsub v26.4s, v16.4s, v18.4s
+	WORD $0x6e20debb // fmul v27.4s, v21.4s, v0.4s
+	WORD $0x6e20dedc // fmul v28.4s, v22.4s, v0.4s
+	VFMLA V1.S4, V23.S4, V27.S4
+	VFMLA V1.S4, V24.S4, V28.S4
+	VFMLA V2.S4, V25.S4, V27.S4
+	VFMLA V2.S4, V26.S4, V28.S4
+	CMP $0, R6
+	BLE l35
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F29, F30)
+	WORD $0x4e3dd77b // fadd v27.4s, v27.4s, v29.4s
+	WORD $0x4e3ed79c // fadd v28.4s, v28.4s, v30.4s
+l35:
+	CBNZ R12, l36
+	ADD R14, R13, R16
+	FSTPQ (F27, F28), 0(R16)
+l37:
+	ADD R5, R14, R14
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	VFMLA V3.S4, V9.S4, V7.S4
+	VFMLA V3.S4, V10.S4, V8.S4
+	VFMLA V1.S4, V11.S4, V7.S4
+	VFMLA V1.S4, V12.S4, V8.S4
+	VFMLA V1.S4, V13.S4, V7.S4
+	VFMLA V1.S4, V14.S4, V8.S4
+	VFMLA V4.S4, V15.S4, V7.S4
+	VFMLA V4.S4, V16.S4, V8.S4
+	VFMLA V4.S4, V17.S4, V7.S4
+	VFMLA V4.S4, V18.S4, V8.S4
+	CMP $0, R6
+	BLE l40
+	ADD R14, R15, R16
+	FLDPQ 0(R16), (F9, F10)
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+l40:
+	CBNZ R12, l41
+	ADD R14, R13, R16
+	FSTPQ (F7, F8), 0(R16)
+l42:
+	ADD R5, R14, R14
+	VFMLA V5.S4, V21.S4, V19.S4
+	VFMLA V5.S4, V22.S4, V20.S4
+	VFMLA V1.S4, V23.S4, V19.S4
+	VFMLA V1.S4, V24.S4, V20.S4
+	VFMLA V6.S4, V25.S4, V19.S4
+	VFMLA V6.S4, V26.S4, V20.S4
+	CMP $0, R6
+	BLE l45
+	ADD R14, R15, R15
+	FLDPQ 0(R15), (F7, F8)
+	WORD $0x4e27d673 // fadd v19.4s, v19.4s, v7.4s
+	WORD $0x4e28d694 // fadd v20.4s, v20.4s, v8.4s
+l45:
+	CBNZ R12, l46
+	ADD R14, R13, R12
+	FSTPQ (F19, F20), 0(R12)
+l47:
+	ADD R5, R14, R14
+	ADD $32, R11, R11
+	SUB $8, R10, R10
+	CMP $0, R10
+	BGT l4
+l3:
+	ADD R7, R2, R2
+	ADD R8, R4, R4
+	CMP $0, R6
+	BLE l50
+	ADD R8, R6, R6
+l50:
+	SUB $1, R0, R0
+	CMP $0, R0
+	BGT l2
+l1:
+	RET
+l6:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l8
+	VST1.P V27.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l7
+	VST1.P V27.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l7
+	VST1.P V27.S[2], 4(R16)
+	B l7
+l8:
+	FMOVQ.P F27, 16(R16)
+	CMP $4, R12
+	BEQ l7
+	VST1.P V28.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l7
+	VST1.P V28.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l7
+	VST1.P V28.S[2], 4(R16)
+	B l7
+l11:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l13
+	VST1.P V7.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l12
+	VST1.P V7.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l12
+	VST1.P V7.S[2], 4(R16)
+	B l12
+l13:
+	FMOVQ.P F7, 16(R16)
+	CMP $4, R12
+	BEQ l12
+	VST1.P V8.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l12
+	VST1.P V8.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l12
+	VST1.P V8.S[2], 4(R16)
+	B l12
+l16:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l18
+	VST1.P V19.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l17
+	VST1.P V19.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l17
+	VST1.P V19.S[2], 4(R16)
+	B l17
+l18:
+	FMOVQ.P F19, 16(R16)
+	CMP $4, R12
+	BEQ l17
+	VST1.P V20.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l17
+	VST1.P V20.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l17
+	VST1.P V20.S[2], 4(R16)
+	B l17
+l21:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l23
+	VST1.P V27.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l22
+	VST1.P V27.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l22
+	VST1.P V27.S[2], 4(R16)
+	B l22
+l23:
+	FMOVQ.P F27, 16(R16)
+	CMP $4, R12
+	BEQ l22
+	VST1.P V28.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l22
+	VST1.P V28.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l22
+	VST1.P V28.S[2], 4(R16)
+	B l22
+l26:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l28
+	VST1.P V7.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l27
+	VST1.P V7.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l27
+	VST1.P V7.S[2], 4(R16)
+	B l27
+l28:
+	FMOVQ.P F7, 16(R16)
+	CMP $4, R12
+	BEQ l27
+	VST1.P V8.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l27
+	VST1.P V8.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l27
+	VST1.P V8.S[2], 4(R16)
+	B l27
+l31:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l33
+	VST1.P V19.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l32
+	VST1.P V19.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l32
+	VST1.P V19.S[2], 4(R16)
+	B l32
+l33:
+	FMOVQ.P F19, 16(R16)
+	CMP $4, R12
+	BEQ l32
+	VST1.P V20.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l32
+	VST1.P V20.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l32
+	VST1.P V20.S[2], 4(R16)
+	B l32
+l36:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l38
+	VST1.P V27.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l37
+	VST1.P V27.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l37
+	VST1.P V27.S[2], 4(R16)
+	B l37
+l38:
+	FMOVQ.P F27, 16(R16)
+	CMP $4, R12
+	BEQ l37
+	VST1.P V28.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l37
+	VST1.P V28.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l37
+	VST1.P V28.S[2], 4(R16)
+	B l37
+l41:
+	ADD R14, R13, R16
+	ADD $0, R16, R16
+	CMP $4, R12
+	BGE l43
+	VST1.P V7.S[0], 4(R16)
+	CMP $1, R12
+	BEQ l42
+	VST1.P V7.S[1], 4(R16)
+	CMP $2, R12
+	BEQ l42
+	VST1.P V7.S[2], 4(R16)
+	B l42
+l43:
+	FMOVQ.P F7, 16(R16)
+	CMP $4, R12
+	BEQ l42
+	VST1.P V8.S[0], 4(R16)
+	CMP $5, R12
+	BEQ l42
+	VST1.P V8.S[1], 4(R16)
+	CMP $6, R12
+	BEQ l42
+	VST1.P V8.S[2], 4(R16)
+	B l42
+l46:
+	ADD R14, R13, R15
+	ADD $0, R15, R15
+	CMP $4, R12
+	BGE l48
+	VST1.P V19.S[0], 4(R15)
+	CMP $1, R12
+	BEQ l47
+	VST1.P V19.S[1], 4(R15)
+	CMP $2, R12
+	BEQ l47
+	VST1.P V19.S[2], 4(R15)
+	B l47
+l48:
+	FMOVQ.P F19, 16(R15)
+	CMP $4, R12
+	BEQ l47
+	VST1.P V20.S[0], 4(R15)
+	CMP $5, R12
+	BEQ l47
+	VST1.P V20.S[1], 4(R15)
+	CMP $6, R12
+	BEQ l47
+	VST1.P V20.S[2], 4(R15)
+	B l47
+
+// Vectors have 8 lanes.
+TEXT ·neonWideOutputGrad(SB), $1128-96
+	MOVD p_Pixels+48(FP), R0
+	MOVD p_Tiles+0(FP), R1
+	MOVD p_Channels+8(FP), R2
+	MOVD p_X+16(FP), R3
+	MOVD $constants<>(SB), R4
+	FMOVQ 704(R4), F0
+	FMOVQ 960(R4), F1
+	FMOVQ 512(R4), F2
+	FMOVQ 976(R4), F3
+	FMOVQ 576(R4), F4
+	FMOVQ 768(R4), F5
+	FMOVQ 560(R4), F6
+	FMOVQ 544(R4), F7
+	MOVD p_Y+24(FP), R4
+	MOVD p_YPoint+80(FP), R5
+	LSL $2, R5, R5
+	MOVD p_YTile+72(FP), R6
+	LSL $2, R6, R6
+	ADD $16, RSP, R7
+	CMP $0, R1
+	BLE l1
+l2:
+	MOVD R2, R8
+	MOVD $0, R9
+	CMP $0, R8
+	BLE l3
+l4:
+	CMP $8, R8
+	CSEL LT, R8, ZR, R10
+	ADD R9, R3, R10
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVW 0(R0), R11
+	TBNZ $63, R11, l5
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F8, F9)
+l5:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	MOVW 4(R0), R11
+	TBNZ $63, R11, l6
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F10, F11)
+l6:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 8(R0), R11
+	TBNZ $63, R11, l7
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F12, F13)
+l7:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 12(R0), R11
+	TBNZ $63, R11, l8
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F14, F15)
+l8:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 16(R0), R11
+	TBNZ $63, R11, l9
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F16, F17)
+l9:
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	FSTPQ (F14, F15), 0(R7)
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FSTPQ (F18, F19), 32(R7)
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	FSTPQ (F14, F15), 64(R7)
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	FSTPQ (F12, F13), 96(R7)
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 128(R7)
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	FSTPQ (F8, F9), 160(R7)
+	FSTPQ (F16, F17), 192(R7)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVW 20(R0), R11
+	TBNZ $63, R11, l10
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F8, F9)
+l10:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	MOVW 24(R0), R11
+	TBNZ $63, R11, l11
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F10, F11)
+l11:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 28(R0), R11
+	TBNZ $63, R11, l12
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F12, F13)
+l12:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 32(R0), R11
+	TBNZ $63, R11, l13
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F14, F15)
+l13:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 36(R0), R11
+	TBNZ $63, R11, l14
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F16, F17)
+l14:
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	FSTPQ (F14, F15), 224(R7)
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FSTPQ (F18, F19), 256(R7)
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	FSTPQ (F14, F15), 288(R7)
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	FSTPQ (F12, F13), 320(R7)
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 352(R7)
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	FSTPQ (F8, F9), 384(R7)
+	FSTPQ (F16, F17), 416(R7)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVW 40(R0), R11
+	TBNZ $63, R11, l15
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F8, F9)
+l15:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	MOVW 44(R0), R11
+	TBNZ $63, R11, l16
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F10, F11)
+l16:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 48(R0), R11
+	TBNZ $63, R11, l17
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F12, F13)
+l17:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 52(R0), R11
+	TBNZ $63, R11, l18
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F14, F15)
+l18:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 56(R0), R11
+	TBNZ $63, R11, l19
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F16, F17)
+l19:
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	FSTPQ (F14, F15), 448(R7)
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FSTPQ (F18, F19), 480(R7)
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	FSTPQ (F14, F15), 512(R7)
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	FSTPQ (F12, F13), 544(R7)
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 576(R7)
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	FSTPQ (F8, F9), 608(R7)
+	FSTPQ (F16, F17), 640(R7)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVW 60(R0), R11
+	TBNZ $63, R11, l20
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F8, F9)
+l20:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	MOVW 64(R0), R11
+	TBNZ $63, R11, l21
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F10, F11)
+l21:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 68(R0), R11
+	TBNZ $63, R11, l22
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F12, F13)
+l22:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 72(R0), R11
+	TBNZ $63, R11, l23
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F14, F15)
+l23:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 76(R0), R11
+	TBNZ $63, R11, l24
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F16, F17)
+l24:
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	FSTPQ (F14, F15), 672(R7)
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FSTPQ (F18, F19), 704(R7)
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	FSTPQ (F14, F15), 736(R7)
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	FSTPQ (F12, F13), 768(R7)
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 800(R7)
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	FSTPQ (F8, F9), 832(R7)
+	FSTPQ (F16, F17), 864(R7)
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	MOVW 80(R0), R11
+	TBNZ $63, R11, l25
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F8, F9)
+l25:
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	MOVW 84(R0), R11
+	TBNZ $63, R11, l26
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F10, F11)
+l26:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	MOVW 88(R0), R11
+	TBNZ $63, R11, l27
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F12, F13)
+l27:
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVW 92(R0), R11
+	TBNZ $63, R11, l28
+	ADD R11, R10, R11
+	FLDPQ 0(R11), (F14, F15)
+l28:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e411 // movi v17.2d, #0
+	MOVW 96(R0), R11
+	TBNZ $63, R11, l29
+	ADD R11, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+l29:
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	FSTPQ (F14, F15), 896(R7)
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	FSTPQ (F18, F19), 928(R7)
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	FSTPQ (F14, F15), 960(R7)
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	FSTPQ (F12, F13), 992(R7)
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 1024(R7)
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	FSTPQ (F8, F9), 1056(R7)
+	FSTPQ (F16, F17), 1088(R7)
+	ADD R9, R4, R10
+	MOVD $0, R11
+	FLDPQ 0(R7), (F8, F9)
+	FLDPQ 224(R7), (F10, F11)
+	FLDPQ 448(R7), (F12, F13)
+	FLDPQ 672(R7), (F14, F15)
+	FLDPQ 896(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 32(R7), (F8, F9)
+	FLDPQ 256(R7), (F10, F11)
+	FLDPQ 480(R7), (F12, F13)
+	FLDPQ 704(R7), (F14, F15)
+	FLDPQ 928(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 64(R7), (F8, F9)
+	FLDPQ 288(R7), (F10, F11)
+	FLDPQ 512(R7), (F12, F13)
+	FLDPQ 736(R7), (F14, F15)
+	FLDPQ 960(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 96(R7), (F8, F9)
+	FLDPQ 320(R7), (F10, F11)
+	FLDPQ 544(R7), (F12, F13)
+	FLDPQ 768(R7), (F14, F15)
+	FLDPQ 992(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 128(R7), (F8, F9)
+	FLDPQ 352(R7), (F10, F11)
+	FLDPQ 576(R7), (F12, F13)
+	FLDPQ 800(R7), (F14, F15)
+	FLDPQ 1024(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 160(R7), (F8, F9)
+	FLDPQ 384(R7), (F10, F11)
+	FLDPQ 608(R7), (F12, F13)
+	FLDPQ 832(R7), (F14, F15)
+	FLDPQ 1056(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R12
+	FSTPQ (F16, F17), 0(R12)
+	ADD R5, R11, R11
+	FLDPQ 192(R7), (F8, F9)
+	FLDPQ 416(R7), (F10, F11)
+	FLDPQ 640(R7), (F12, F13)
+	FLDPQ 864(R7), (F14, F15)
+	FLDPQ 1088(R7), (F16, F17)
+	VMOV V8.B16, V18.B16
+	VMOV V9.B16, V19.B16
+	VFMLA V0.S4, V12.S4, V18.S4
+	VFMLA V0.S4, V13.S4, V19.S4
+	VFMLA V1.S4, V16.S4, V18.S4
+	VFMLA V1.S4, V17.S4, V19.S4
+	WORD $0x4e2cd514 // fadd v20.4s, v8.4s, v12.4s
+	WORD $0x4e2dd535 // fadd v21.4s, v9.4s, v13.4s
+	WORD $0x4e30d694 // fadd v20.4s, v20.4s, v16.4s
+	WORD $0x4e31d6b5 // fadd v21.4s, v21.4s, v17.4s
+	VFMLA V2.S4, V12.S4, V8.S4
+	VFMLA V2.S4, V13.S4, V9.S4
+	VFMLA V3.S4, V16.S4, V8.S4
+	VFMLA V3.S4, V17.S4, V9.S4
+	WORD $0x4e2ed54c // fadd v12.4s, v10.4s, v14.4s
+	WORD $0x4e2fd56d // fadd v13.4s, v11.4s, v15.4s
+	VMOV V10.B16, V22.B16
+	VMOV V11.B16, V23.B16
+	VFMLA V0.S4, V14.S4, V22.S4
+	VFMLA V0.S4, V15.S4, V23.S4
+	VFMLA V2.S4, V14.S4, V10.S4
+	VFMLA V2.S4, V15.S4, V11.S4
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	VFMLA V4.S4, V22.S4, V14.S4
+	VFMLA V4.S4, V23.S4, V15.S4
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V5.S4, V22.S4, V18.S4
+	VFMLA V5.S4, V23.S4, V19.S4
+	ADD R11, R10, R12
+	FSTPQ (F18, F19), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4e2cd68e // fadd v14.4s, v20.4s, v12.4s
+	WORD $0x4e2dd6af // fadd v15.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F14, F15), 0(R12)
+	ADD R5, R11, R11
+	WORD $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD $0x4eadd6ad // fsub v13.4s, v21.4s, v13.4s
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VMOV V8.B16, V12.B16
+	VMOV V9.B16, V13.B16
+	VFMLA V6.S4, V10.S4, V12.S4
+	VFMLA V6.S4, V11.S4, V13.S4
+	ADD R11, R10, R12
+	FSTPQ (F12, F13), 0(R12)
+	ADD R5, R11, R11
+	VFMLA V7.S4, V10.S4, V8.S4
+	VFMLA V7.S4, V11.S4, V9.S4
+	ADD R11, R10, R12
+	FSTPQ (F8, F9), 0(R12)
+	ADD R5, R11, R11
+	ADD R11, R10, R10
+	FSTPQ (F16, F17), 0(R10)
+	ADD R5, R11, R11
+	ADD $32, R9, R9
+	SUB $8, R8, R8
+	CMP $0, R8
+	BGT l4
+l3:
+	ADD $100, R0, R0
+	ADD R6, R4, R4
+	SUB $1, R1, R1
+	CMP $0, R1
+	BGT l2
+l1:
+	RET
+
+// Vectors have 16 lanes.
+TEXT ·neonUpInput(SB), $1288-96
+	MOVD p_Pixels+48(FP), R0
+	MOVD p_Tiles+0(FP), R1
+	MOVD p_Channels+8(FP), R2
+	MOVD p_X+16(FP), R3
+	MOVD $constants<>(SB), R4
+	FMOVQ 512(R4), F0
+	FMOVQ 528(R4), F1
+	FMOVQ 1056(R4), F2
+	FMOVQ 560(R4), F3
+	FMOVQ 1072(R4), F4
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -16989,51 +25610,57 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonUpFilter(SB), $968-88
+TEXT ·neonUpFilter(SB), $968-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
-	MOVD $constants<>(SB), R4
-	FMOVQ 528(R4), F0
-	FMOVQ 592(R4), F1
-	FMOVQ 608(R4), F2
-	FMOVQ 640(R4), F3
-	FMOVQ 656(R4), F4
-	FMOVQ 672(R4), F5
-	MOVD p_Y+24(FP), R4
-	MOVD p_YPoint+80(FP), R5
-	LSL $2, R5, R5
-	MOVD p_XTile+56(FP), R6
+	MOVD p_XAhead+88(FP), R4
+	LSL $2, R4, R4
+	MOVD $constants<>(SB), R5
+	FMOVQ 512(R5), F0
+	FMOVQ 576(R5), F1
+	FMOVQ 592(R5), F2
+	FMOVQ 624(R5), F3
+	FMOVQ 640(R5), F4
+	FMOVQ 656(R5), F5
+	MOVD p_Y+24(FP), R5
+	MOVD p_YPoint+80(FP), R6
 	LSL $2, R6, R6
-	MOVD p_YTile+72(FP), R7
+	MOVD p_XTile+56(FP), R7
 	LSL $2, R7, R7
-	ADD $16, RSP, R8
+	MOVD p_YTile+72(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
 	CMP $0, R0
 	BLE l1
 l2:
-	MOVD R1, R9
-	MOVD $0, R10
-	CMP $0, R9
+	MOVD R1, R10
+	MOVD $0, R11
+	CMP $0, R10
 	BLE l3
 l4:
-	CMP $16, R9
-	CSEL LT, R9, ZR, R11
-	ADD R10, R2, R11
-	MOVD $0, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F6, F7)
-	FLDPQ 32(R13), (F8, F9)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F10, F11)
-	FLDPQ 32(R13), (F12, F13)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F14, F15)
-	FLDPQ 32(R13), (F16, F17)
-	ADD R3, R12, R12
+	CMP $16, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R2, R12
+	MOVD $0, R13
+	ADD R4, R12, R14
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F6, F7)
+	FLDPQ 32(R15), (F8, F9)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	FLDPQ 32(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F14, F15)
+	FLDPQ 32(R15), (F16, F17)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17046,8 +25673,8 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	FSTPQ (F22, F23), 0(R8)
-	FSTPQ (F24, F25), 32(R8)
+	FSTPQ (F22, F23), 0(R9)
+	FSTPQ (F24, F25), 32(R9)
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17060,8 +25687,8 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	FSTPQ (F6, F7), 64(R8)
-	FSTPQ (F8, F9), 96(R8)
+	FSTPQ (F6, F7), 64(R9)
+	FSTPQ (F8, F9), 96(R9)
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17070,8 +25697,8 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 128(R8)
-	FSTPQ (F8, F9), 160(R8)
+	FSTPQ (F6, F7), 128(R9)
+	FSTPQ (F8, F9), 160(R9)
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17080,22 +25707,25 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 192(R8)
-	FSTPQ (F8, F9), 224(R8)
-	FSTPQ (F14, F15), 256(R8)
-	FSTPQ (F16, F17), 288(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F6, F7)
-	FLDPQ 32(R13), (F8, F9)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F10, F11)
-	FLDPQ 32(R13), (F12, F13)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F14, F15)
-	FLDPQ 32(R13), (F16, F17)
-	ADD R3, R12, R12
+	FSTPQ (F6, F7), 192(R9)
+	FSTPQ (F8, F9), 224(R9)
+	FSTPQ (F14, F15), 256(R9)
+	FSTPQ (F16, F17), 288(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F6, F7)
+	FLDPQ 32(R15), (F8, F9)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	FLDPQ 32(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F14, F15)
+	FLDPQ 32(R15), (F16, F17)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17108,8 +25738,8 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	FSTPQ (F22, F23), 320(R8)
-	FSTPQ (F24, F25), 352(R8)
+	FSTPQ (F22, F23), 320(R9)
+	FSTPQ (F24, F25), 352(R9)
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17122,8 +25752,8 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	FSTPQ (F6, F7), 384(R8)
-	FSTPQ (F8, F9), 416(R8)
+	FSTPQ (F6, F7), 384(R9)
+	FSTPQ (F8, F9), 416(R9)
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17132,8 +25762,8 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 448(R8)
-	FSTPQ (F8, F9), 480(R8)
+	FSTPQ (F6, F7), 448(R9)
+	FSTPQ (F8, F9), 480(R9)
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17142,22 +25772,25 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 512(R8)
-	FSTPQ (F8, F9), 544(R8)
-	FSTPQ (F14, F15), 576(R8)
-	FSTPQ (F16, F17), 608(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F6, F7)
-	FLDPQ 32(R13), (F8, F9)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F10, F11)
-	FLDPQ 32(R13), (F12, F13)
-	ADD R3, R12, R12
-	ADD R12, R11, R11
-	FLDPQ 0(R11), (F14, F15)
-	FLDPQ 32(R11), (F16, F17)
-	ADD R3, R12, R12
+	FSTPQ (F6, F7), 512(R9)
+	FSTPQ (F8, F9), 544(R9)
+	FSTPQ (F14, F15), 576(R9)
+	FSTPQ (F16, F17), 608(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F6, F7)
+	FLDPQ 32(R15), (F8, F9)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F10, F11)
+	FLDPQ 32(R15), (F12, F13)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R12
+	FLDPQ 0(R12), (F14, F15)
+	FLDPQ 32(R12), (F16, F17)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17170,8 +25803,8 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	FSTPQ (F22, F23), 640(R8)
-	FSTPQ (F24, F25), 672(R8)
+	FSTPQ (F22, F23), 640(R9)
+	FSTPQ (F24, F25), 672(R9)
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17184,8 +25817,8 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	FSTPQ (F6, F7), 704(R8)
-	FSTPQ (F8, F9), 736(R8)
+	FSTPQ (F6, F7), 704(R9)
+	FSTPQ (F8, F9), 736(R9)
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17194,8 +25827,8 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 768(R8)
-	FSTPQ (F8, F9), 800(R8)
+	FSTPQ (F6, F7), 768(R9)
+	FSTPQ (F8, F9), 800(R9)
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17204,18 +25837,18 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	FSTPQ (F6, F7), 832(R8)
-	FSTPQ (F8, F9), 864(R8)
-	FSTPQ (F14, F15), 896(R8)
-	FSTPQ (F16, F17), 928(R8)
-	ADD R10, R4, R11
-	MOVD $0, R12
-	FLDPQ 0(R8), (F6, F7)
-	FLDPQ 32(R8), (F8, F9)
-	FLDPQ 320(R8), (F10, F11)
-	FLDPQ 352(R8), (F12, F13)
-	FLDPQ 640(R8), (F14, F15)
-	FLDPQ 672(R8), (F16, F17)
+	FSTPQ (F6, F7), 832(R9)
+	FSTPQ (F8, F9), 864(R9)
+	FSTPQ (F14, F15), 896(R9)
+	FSTPQ (F16, F17), 928(R9)
+	ADD R11, R5, R12
+	MOVD $0, R13
+	FLDPQ 0(R9), (F6, F7)
+	FLDPQ 32(R9), (F8, F9)
+	FLDPQ 320(R9), (F10, F11)
+	FLDPQ 352(R9), (F12, F13)
+	FLDPQ 640(R9), (F14, F15)
+	FLDPQ 672(R9), (F16, F17)
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17228,10 +25861,10 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F22, F23), 0(R13)
-	FSTPQ (F24, F25), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F22, F23), 0(R14)
+	FSTPQ (F24, F25), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17244,10 +25877,10 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17256,10 +25889,10 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17268,20 +25901,20 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F14, F15), 0(R13)
-	FSTPQ (F16, F17), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 64(R8), (F6, F7)
-	FLDPQ 96(R8), (F8, F9)
-	FLDPQ 384(R8), (F10, F11)
-	FLDPQ 416(R8), (F12, F13)
-	FLDPQ 704(R8), (F14, F15)
-	FLDPQ 736(R8), (F16, F17)
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	FSTPQ (F16, F17), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 64(R9), (F6, F7)
+	FLDPQ 96(R9), (F8, F9)
+	FLDPQ 384(R9), (F10, F11)
+	FLDPQ 416(R9), (F12, F13)
+	FLDPQ 704(R9), (F14, F15)
+	FLDPQ 736(R9), (F16, F17)
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17294,10 +25927,10 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F22, F23), 0(R13)
-	FSTPQ (F24, F25), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F22, F23), 0(R14)
+	FSTPQ (F24, F25), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17310,10 +25943,10 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17322,10 +25955,10 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17334,20 +25967,20 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F14, F15), 0(R13)
-	FSTPQ (F16, F17), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 128(R8), (F6, F7)
-	FLDPQ 160(R8), (F8, F9)
-	FLDPQ 448(R8), (F10, F11)
-	FLDPQ 480(R8), (F12, F13)
-	FLDPQ 768(R8), (F14, F15)
-	FLDPQ 800(R8), (F16, F17)
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	FSTPQ (F16, F17), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 128(R9), (F6, F7)
+	FLDPQ 160(R9), (F8, F9)
+	FLDPQ 448(R9), (F10, F11)
+	FLDPQ 480(R9), (F12, F13)
+	FLDPQ 768(R9), (F14, F15)
+	FLDPQ 800(R9), (F16, F17)
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17360,10 +25993,10 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F22, F23), 0(R13)
-	FSTPQ (F24, F25), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F22, F23), 0(R14)
+	FSTPQ (F24, F25), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17376,10 +26009,10 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17388,10 +26021,10 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17400,20 +26033,20 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F14, F15), 0(R13)
-	FSTPQ (F16, F17), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 192(R8), (F6, F7)
-	FLDPQ 224(R8), (F8, F9)
-	FLDPQ 512(R8), (F10, F11)
-	FLDPQ 544(R8), (F12, F13)
-	FLDPQ 832(R8), (F14, F15)
-	FLDPQ 864(R8), (F16, F17)
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	FSTPQ (F16, F17), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 192(R9), (F6, F7)
+	FLDPQ 224(R9), (F8, F9)
+	FLDPQ 512(R9), (F10, F11)
+	FLDPQ 544(R9), (F12, F13)
+	FLDPQ 832(R9), (F14, F15)
+	FLDPQ 864(R9), (F16, F17)
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17426,10 +26059,10 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F22, F23), 0(R13)
-	FSTPQ (F24, F25), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F22, F23), 0(R14)
+	FSTPQ (F24, F25), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17442,10 +26075,10 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17454,10 +26087,10 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17466,20 +26099,20 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F14, F15), 0(R13)
-	FSTPQ (F16, F17), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 256(R8), (F6, F7)
-	FLDPQ 288(R8), (F8, F9)
-	FLDPQ 576(R8), (F10, F11)
-	FLDPQ 608(R8), (F12, F13)
-	FLDPQ 896(R8), (F14, F15)
-	FLDPQ 928(R8), (F16, F17)
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F14, F15), 0(R14)
+	FSTPQ (F16, F17), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 256(R9), (F6, F7)
+	FLDPQ 288(R9), (F8, F9)
+	FLDPQ 576(R9), (F10, F11)
+	FLDPQ 608(R9), (F12, F13)
+	FLDPQ 896(R9), (F14, F15)
+	FLDPQ 928(R9), (F16, F17)
 	VMOV V6.B16, V18.B16
 	VMOV V7.B16, V19.B16
 	VMOV V8.B16, V20.B16
@@ -17492,10 +26125,10 @@ l4:
 	WORD $0x6e21dcf7 // fmul v23.4s, v7.4s, v1.4s
 	WORD $0x6e21dd18 // fmul v24.4s, v8.4s, v1.4s
 	WORD $0x6e21dd39 // fmul v25.4s, v9.4s, v1.4s
-	ADD R12, R11, R13
-	FSTPQ (F22, F23), 0(R13)
-	FSTPQ (F24, F25), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F22, F23), 0(R14)
+	FSTPQ (F24, F25), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
@@ -17508,10 +26141,10 @@ l4:
 	VFMLA V2.S4, V15.S4, V7.S4
 	VFMLA V2.S4, V16.S4, V8.S4
 	VFMLA V2.S4, V17.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e23dd46 // fmul v6.4s, v10.4s, v3.4s
 	WORD $0x6e23dd67 // fmul v7.4s, v11.4s, v3.4s
 	WORD $0x6e23dd88 // fmul v8.4s, v12.4s, v3.4s
@@ -17520,10 +26153,10 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x6e25dd46 // fmul v6.4s, v10.4s, v5.4s
 	WORD $0x6e25dd67 // fmul v7.4s, v11.4s, v5.4s
 	WORD $0x6e25dd88 // fmul v8.4s, v12.4s, v5.4s
@@ -17532,21 +26165,21 @@ l4:
 	VFMLA V4.S4, V19.S4, V7.S4
 	VFMLA V4.S4, V20.S4, V8.S4
 	VFMLA V4.S4, V21.S4, V9.S4
-	ADD R12, R11, R13
-	FSTPQ (F6, F7), 0(R13)
-	FSTPQ (F8, F9), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R11
-	FSTPQ (F14, F15), 0(R11)
-	FSTPQ (F16, F17), 32(R11)
-	ADD R5, R12, R12
-	ADD $64, R10, R10
-	SUB $16, R9, R9
-	CMP $0, R9
+	ADD R13, R12, R14
+	FSTPQ (F6, F7), 0(R14)
+	FSTPQ (F8, F9), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R12
+	FSTPQ (F14, F15), 0(R12)
+	FSTPQ (F16, F17), 32(R12)
+	ADD R6, R13, R13
+	ADD $64, R11, R11
+	SUB $16, R10, R10
+	CMP $0, R10
 	BGT l4
 l3:
-	ADD R6, R2, R2
-	ADD R7, R4, R4
+	ADD R7, R2, R2
+	ADD R8, R5, R5
 	SUB $1, R0, R0
 	CMP $0, R0
 	BGT l2
@@ -17554,7 +26187,7 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonUpOutput(SB), $1288-88
+TEXT ·neonUpOutput(SB), $1288-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -17562,9 +26195,9 @@ TEXT ·neonUpOutput(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 576(R5), F0
-	FMOVQ 528(R5), F1
-	FMOVQ 688(R5), F2
+	FMOVQ 560(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 672(R5), F2
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_Bias+40(FP), R7
@@ -19342,7 +27975,7 @@ l131:
 	B l128
 
 // Vectors have 16 lanes.
-TEXT ·neonUpInputGrad(SB), $1288-88
+TEXT ·neonUpInputGrad(SB), $1288-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -19350,11 +27983,11 @@ TEXT ·neonUpInputGrad(SB), $1288-88
 	MOVD p_XPoint+64(FP), R4
 	LSL $2, R4, R4
 	MOVD $constants<>(SB), R5
-	FMOVQ 720(R5), F0
-	FMOVQ 528(R5), F1
-	FMOVQ 544(R5), F2
-	FMOVQ 704(R5), F3
-	FMOVQ 576(R5), F4
+	FMOVQ 1072(R5), F0
+	FMOVQ 512(R5), F1
+	FMOVQ 528(R5), F2
+	FMOVQ 1056(R5), F3
+	FMOVQ 560(R5), F4
 	MOVD p_Y+24(FP), R5
 	MOVD p_Addend+32(FP), R6
 	MOVD p_XTile+56(FP), R7
@@ -21028,19 +29661,19 @@ l131:
 	B l128
 
 // Vectors have 8 lanes.
-TEXT ·neonUpFilterGrad(SB), $392-88
+TEXT ·neonUpFilterGrad(SB), $392-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 592(R4), F0
-	FMOVQ 608(R4), F1
-	FMOVQ 656(R4), F2
-	FMOVQ 640(R4), F3
-	FMOVQ 672(R4), F4
-	FMOVQ 624(R4), F5
+	FMOVQ 576(R4), F0
+	FMOVQ 592(R4), F1
+	FMOVQ 640(R4), F2
+	FMOVQ 624(R4), F3
+	FMOVQ 656(R4), F4
+	FMOVQ 608(R4), F5
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -21659,15 +30292,15 @@ l48:
 	B l47
 
 // Vectors have 16 lanes.
-TEXT ·neonUpOutputGrad(SB), $1288-88
+TEXT ·neonUpOutputGrad(SB), $1288-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
 	MOVD p_X+16(FP), R3
 	MOVD $constants<>(SB), R4
-	FMOVQ 528(R4), F0
-	FMOVQ 576(R4), F1
-	FMOVQ 560(R4), F2
+	FMOVQ 512(R4), F0
+	FMOVQ 560(R4), F1
+	FMOVQ 544(R4), F2
 	MOVD p_Y+24(FP), R4
 	MOVD p_YPoint+80(FP), R5
 	LSL $2, R5, R5
@@ -22401,7 +31034,7 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonDownInput(SB), $1608-88
+TEXT ·neonDownInput(SB), $1608-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -22969,269 +31602,281 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonDownFilter(SB), $968-88
+TEXT ·neonDownFilter(SB), $968-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
 	MOVD p_XPoint+64(FP), R3
 	LSL $2, R3, R3
-	MOVD p_Y+24(FP), R4
-	MOVD p_YPoint+80(FP), R5
-	LSL $2, R5, R5
-	MOVD p_XTile+56(FP), R6
+	MOVD p_XAhead+88(FP), R4
+	LSL $2, R4, R4
+	MOVD p_Y+24(FP), R5
+	MOVD p_YPoint+80(FP), R6
 	LSL $2, R6, R6
-	MOVD p_YTile+72(FP), R7
+	MOVD p_XTile+56(FP), R7
 	LSL $2, R7, R7
-	ADD $16, RSP, R8
+	MOVD p_YTile+72(FP), R8
+	LSL $2, R8, R8
+	ADD $16, RSP, R9
 	CMP $0, R0
 	BLE l1
 l2:
-	MOVD R1, R9
-	MOVD $0, R10
-	CMP $0, R9
+	MOVD R1, R10
+	MOVD $0, R11
+	CMP $0, R10
 	BLE l3
 l4:
-	CMP $16, R9
-	CSEL LT, R9, ZR, R11
-	ADD R10, R2, R11
-	MOVD $0, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F0, F1)
-	FLDPQ 32(R13), (F2, F3)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F4, F5)
-	FLDPQ 32(R13), (F6, F7)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F8, F9)
-	FLDPQ 32(R13), (F10, F11)
-	ADD R3, R12, R12
-	FSTPQ (F0, F1), 0(R8)
-	FSTPQ (F2, F3), 32(R8)
-	FSTPQ (F4, F5), 64(R8)
-	FSTPQ (F6, F7), 96(R8)
+	CMP $16, R10
+	CSEL LT, R10, ZR, R12
+	ADD R11, R2, R12
+	MOVD $0, R13
+	ADD R4, R12, R14
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F0, F1)
+	FLDPQ 32(R15), (F2, F3)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F4, F5)
+	FLDPQ 32(R15), (F6, F7)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F8, F9)
+	FLDPQ 32(R15), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	FSTPQ (F0, F1), 0(R9)
+	FSTPQ (F2, F3), 32(R9)
+	FSTPQ (F4, F5), 64(R9)
+	FSTPQ (F6, F7), 96(R9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FSTPQ (F0, F1), 128(R8)
-	FSTPQ (F2, F3), 160(R8)
-	FSTPQ (F4, F5), 192(R8)
-	FSTPQ (F6, F7), 224(R8)
-	FSTPQ (F8, F9), 256(R8)
-	FSTPQ (F10, F11), 288(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F0, F1)
-	FLDPQ 32(R13), (F2, F3)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F4, F5)
-	FLDPQ 32(R13), (F6, F7)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F8, F9)
-	FLDPQ 32(R13), (F10, F11)
-	ADD R3, R12, R12
-	FSTPQ (F0, F1), 320(R8)
-	FSTPQ (F2, F3), 352(R8)
-	FSTPQ (F4, F5), 384(R8)
-	FSTPQ (F6, F7), 416(R8)
+	FSTPQ (F0, F1), 128(R9)
+	FSTPQ (F2, F3), 160(R9)
+	FSTPQ (F4, F5), 192(R9)
+	FSTPQ (F6, F7), 224(R9)
+	FSTPQ (F8, F9), 256(R9)
+	FSTPQ (F10, F11), 288(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F0, F1)
+	FLDPQ 32(R15), (F2, F3)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F4, F5)
+	FLDPQ 32(R15), (F6, F7)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F8, F9)
+	FLDPQ 32(R15), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	FSTPQ (F0, F1), 320(R9)
+	FSTPQ (F2, F3), 352(R9)
+	FSTPQ (F4, F5), 384(R9)
+	FSTPQ (F6, F7), 416(R9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FSTPQ (F0, F1), 448(R8)
-	FSTPQ (F2, F3), 480(R8)
-	FSTPQ (F4, F5), 512(R8)
-	FSTPQ (F6, F7), 544(R8)
-	FSTPQ (F8, F9), 576(R8)
-	FSTPQ (F10, F11), 608(R8)
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F0, F1)
-	FLDPQ 32(R13), (F2, F3)
-	ADD R3, R12, R12
-	ADD R12, R11, R13
-	FLDPQ 0(R13), (F4, F5)
-	FLDPQ 32(R13), (F6, F7)
-	ADD R3, R12, R12
-	ADD R12, R11, R11
-	FLDPQ 0(R11), (F8, F9)
-	FLDPQ 32(R11), (F10, F11)
-	ADD R3, R12, R12
-	FSTPQ (F0, F1), 640(R8)
-	FSTPQ (F2, F3), 672(R8)
-	FSTPQ (F4, F5), 704(R8)
-	FSTPQ (F6, F7), 736(R8)
+	FSTPQ (F0, F1), 448(R9)
+	FSTPQ (F2, F3), 480(R9)
+	FSTPQ (F4, F5), 512(R9)
+	FSTPQ (F6, F7), 544(R9)
+	FSTPQ (F8, F9), 576(R9)
+	FSTPQ (F10, F11), 608(R9)
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F0, F1)
+	FLDPQ 32(R15), (F2, F3)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R15
+	FLDPQ 0(R15), (F4, F5)
+	FLDPQ 32(R15), (F6, F7)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	ADD R13, R12, R12
+	FLDPQ 0(R12), (F8, F9)
+	FLDPQ 32(R12), (F10, F11)
+	WORD $0xf8ad69c2 // prfm pldl2keep, [x14, x13]
+	ADD R3, R13, R13
+	FSTPQ (F0, F1), 640(R9)
+	FSTPQ (F2, F3), 672(R9)
+	FSTPQ (F4, F5), 704(R9)
+	FSTPQ (F6, F7), 736(R9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	FSTPQ (F0, F1), 768(R8)
-	FSTPQ (F2, F3), 800(R8)
-	FSTPQ (F4, F5), 832(R8)
-	FSTPQ (F6, F7), 864(R8)
-	FSTPQ (F8, F9), 896(R8)
-	FSTPQ (F10, F11), 928(R8)
-	ADD R10, R4, R11
-	MOVD $0, R12
-	FLDPQ 0(R8), (F0, F1)
-	FLDPQ 32(R8), (F2, F3)
-	FLDPQ 320(R8), (F4, F5)
-	FLDPQ 352(R8), (F6, F7)
-	FLDPQ 640(R8), (F8, F9)
-	FLDPQ 672(R8), (F10, F11)
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
+	FSTPQ (F0, F1), 768(R9)
+	FSTPQ (F2, F3), 800(R9)
+	FSTPQ (F4, F5), 832(R9)
+	FSTPQ (F6, F7), 864(R9)
+	FSTPQ (F8, F9), 896(R9)
+	FSTPQ (F10, F11), 928(R9)
+	ADD R11, R5, R12
+	MOVD $0, R13
+	FLDPQ 0(R9), (F0, F1)
+	FLDPQ 32(R9), (F2, F3)
+	FLDPQ 320(R9), (F4, F5)
+	FLDPQ 352(R9), (F6, F7)
+	FLDPQ 640(R9), (F8, F9)
+	FLDPQ 672(R9), (F10, F11)
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F8, F9), 0(R13)
-	FSTPQ (F10, F11), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 64(R8), (F0, F1)
-	FLDPQ 96(R8), (F2, F3)
-	FLDPQ 384(R8), (F4, F5)
-	FLDPQ 416(R8), (F6, F7)
-	FLDPQ 704(R8), (F8, F9)
-	FLDPQ 736(R8), (F10, F11)
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F8, F9), 0(R14)
+	FSTPQ (F10, F11), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 64(R9), (F0, F1)
+	FLDPQ 96(R9), (F2, F3)
+	FLDPQ 384(R9), (F4, F5)
+	FLDPQ 416(R9), (F6, F7)
+	FLDPQ 704(R9), (F8, F9)
+	FLDPQ 736(R9), (F10, F11)
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F8, F9), 0(R13)
-	FSTPQ (F10, F11), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 128(R8), (F0, F1)
-	FLDPQ 160(R8), (F2, F3)
-	FLDPQ 448(R8), (F4, F5)
-	FLDPQ 480(R8), (F6, F7)
-	FLDPQ 768(R8), (F8, F9)
-	FLDPQ 800(R8), (F10, F11)
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F8, F9), 0(R14)
+	FSTPQ (F10, F11), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 128(R9), (F0, F1)
+	FLDPQ 160(R9), (F2, F3)
+	FLDPQ 448(R9), (F4, F5)
+	FLDPQ 480(R9), (F6, F7)
+	FLDPQ 768(R9), (F8, F9)
+	FLDPQ 800(R9), (F10, F11)
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F8, F9), 0(R13)
-	FSTPQ (F10, F11), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 192(R8), (F0, F1)
-	FLDPQ 224(R8), (F2, F3)
-	FLDPQ 512(R8), (F4, F5)
-	FLDPQ 544(R8), (F6, F7)
-	FLDPQ 832(R8), (F8, F9)
-	FLDPQ 864(R8), (F10, F11)
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F8, F9), 0(R14)
+	FSTPQ (F10, F11), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 192(R9), (F0, F1)
+	FLDPQ 224(R9), (F2, F3)
+	FLDPQ 512(R9), (F4, F5)
+	FLDPQ 544(R9), (F6, F7)
+	FLDPQ 832(R9), (F8, F9)
+	FLDPQ 864(R9), (F10, F11)
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F8, F9), 0(R13)
-	FSTPQ (F10, F11), 32(R13)
-	ADD R5, R12, R12
-	FLDPQ 256(R8), (F0, F1)
-	FLDPQ 288(R8), (F2, F3)
-	FLDPQ 576(R8), (F4, F5)
-	FLDPQ 608(R8), (F6, F7)
-	FLDPQ 896(R8), (F8, F9)
-	FLDPQ 928(R8), (F10, F11)
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F8, F9), 0(R14)
+	FSTPQ (F10, F11), 32(R14)
+	ADD R6, R13, R13
+	FLDPQ 256(R9), (F0, F1)
+	FLDPQ 288(R9), (F2, F3)
+	FLDPQ 576(R9), (F4, F5)
+	FLDPQ 608(R9), (F6, F7)
+	FLDPQ 896(R9), (F8, F9)
+	FLDPQ 928(R9), (F10, F11)
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
 	WORD $0x4e2ad442 // fadd v2.4s, v2.4s, v10.4s
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
-	ADD R12, R11, R13
-	FSTPQ (F0, F1), 0(R13)
-	FSTPQ (F2, F3), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R13
-	FSTPQ (F4, F5), 0(R13)
-	FSTPQ (F6, F7), 32(R13)
-	ADD R5, R12, R12
-	ADD R12, R11, R11
-	FSTPQ (F8, F9), 0(R11)
-	FSTPQ (F10, F11), 32(R11)
-	ADD R5, R12, R12
-	ADD $64, R10, R10
-	SUB $16, R9, R9
-	CMP $0, R9
+	ADD R13, R12, R14
+	FSTPQ (F0, F1), 0(R14)
+	FSTPQ (F2, F3), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R14
+	FSTPQ (F4, F5), 0(R14)
+	FSTPQ (F6, F7), 32(R14)
+	ADD R6, R13, R13
+	ADD R13, R12, R12
+	FSTPQ (F8, F9), 0(R12)
+	FSTPQ (F10, F11), 32(R12)
+	ADD R6, R13, R13
+	ADD $64, R11, R11
+	SUB $16, R10, R10
+	CMP $0, R10
 	BGT l4
 l3:
-	ADD R6, R2, R2
-	ADD R7, R4, R4
+	ADD R7, R2, R2
+	ADD R8, R5, R5
 	SUB $1, R0, R0
 	CMP $0, R0
 	BGT l2
@@ -23239,7 +31884,7 @@ l1:
 	RET
 
 // Vectors have 16 lanes.
-TEXT ·neonDownOutput(SB), $648-88
+TEXT ·neonDownOutput(SB), $648-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -23835,7 +32480,7 @@ l35:
 	B l32
 
 // Vectors have 16 lanes.
-TEXT ·neonDownInputGrad(SB), $1608-88
+TEXT ·neonDownInputGrad(SB), $1608-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -25950,7 +34595,7 @@ l203:
 	B l200
 
 // Vectors have 16 lanes.
-TEXT ·neonDownFilterGrad(SB), $968-88
+TEXT ·neonDownFilterGrad(SB), $968-96
 	MOVD p_Tiles+0(FP), R0
 	MOVD p_Channels+8(FP), R1
 	MOVD p_X+16(FP), R2
@@ -26875,7 +35520,7 @@ l66:
 	B l63
 
 // Vectors have 16 lanes.
-TEXT ·neonDownOutputGrad(SB), $648-88
+TEXT ·neonDownOutputGrad(SB), $648-96
 	MOVD p_Pixels+48(FP), R0
 	MOVD p_Tiles+0(FP), R1
 	MOVD p_Channels+8(FP), R2
@@ -27126,90 +35771,134 @@ DATA constants<>+16(SB)/8, $0xc2c80000c2c80000
 DATA constants<>+24(SB)/8, $0xc2c80000c2c80000
 DATA constants<>+32(SB)/8, $0x42c8000042c80000
 DATA constants<>+40(SB)/8, $0x42c8000042c80000
-DATA constants<>+48(SB)/8, $0x3921848939218489
-DATA constants<>+56(SB)/8, $0x3921848939218489
-DATA constants<>+64(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+72(SB)/8, $0x3aaec3ff3aaec3ff
-DATA constants<>+80(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+88(SB)/8, $0x3c1d955b3c1d955b
-DATA constants<>+96(SB)/8, $0x3d6358473d635847
-DATA constants<>+104(SB)/8, $0x3d6358473d635847
-DATA constants<>+112(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+120(SB)/8, $0x3e75fdf03e75fdf0
-DATA constants<>+128(SB)/8, $0x3f3172183f317218
-DATA constants<>+136(SB)/8, $0x3f3172183f317218
-DATA constants<>+144(SB)/8, $0x3f8000003f800000
-DATA constants<>+152(SB)/8, $0x3f8000003f800000
-DATA constants<>+160(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+168(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+176(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+184(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+192(SB)/8, $0xc2700000c2700000
-DATA constants<>+200(SB)/8, $0xc2700000c2700000
-DATA constants<>+208(SB)/8, $0x0000000000000000
-DATA constants<>+216(SB)/8, $0x0000000000000000
-DATA constants<>+224(SB)/8, $0x3e6d33893e6d3389
-DATA constants<>+232(SB)/8, $0x3e6d33893e6d3389
-DATA constants<>+240(SB)/8, $0xbf38aa3bbf38aa3b
-DATA constants<>+248(SB)/8, $0xbf38aa3bbf38aa3b
-DATA constants<>+256(SB)/8, $0xc2200000c2200000
-DATA constants<>+264(SB)/8, $0xc2200000c2200000
-DATA constants<>+272(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+280(SB)/8, $0x3ecc422a3ecc422a
-DATA constants<>+288(SB)/8, $0x3faa466f3faa466f
-DATA constants<>+296(SB)/8, $0x3faa466f3faa466f
-DATA constants<>+304(SB)/8, $0xbfe91eeabfe91eea
-DATA constants<>+312(SB)/8, $0xbfe91eeabfe91eea
-DATA constants<>+320(SB)/8, $0x3fe407783fe40778
-DATA constants<>+328(SB)/8, $0x3fe407783fe40778
-DATA constants<>+336(SB)/8, $0xbeb68f87beb68f87
-DATA constants<>+344(SB)/8, $0xbeb68f87beb68f87
-DATA constants<>+352(SB)/8, $0x3ea385fa3ea385fa
-DATA constants<>+360(SB)/8, $0x3ea385fa3ea385fa
-DATA constants<>+368(SB)/8, $0x3f0000003f000000
-DATA constants<>+376(SB)/8, $0x3f0000003f000000
-DATA constants<>+384(SB)/8, $0x0000001000000010
-DATA constants<>+392(SB)/8, $0x0000001000000010
-DATA constants<>+400(SB)/8, $0xc0135761c0135761
-DATA constants<>+408(SB)/8, $0xc0135761c0135761
-DATA constants<>+416(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+424(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+432(SB)/8, $0x4220000042200000
-DATA constants<>+440(SB)/8, $0x4220000042200000
-DATA constants<>+448(SB)/8, $0x3fcc422a3fcc422a
-DATA constants<>+456(SB)/8, $0x3fcc422a3fcc422a
-DATA constants<>+464(SB)/8, $0x3e5b33b63e5b33b6
-DATA constants<>+472(SB)/8, $0x3e5b33b63e5b33b6
-DATA constants<>+480(SB)/8, $0x7e8000007e800000
-DATA constants<>+488(SB)/8, $0x7e8000007e800000
-DATA constants<>+496(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+504(SB)/8, $0x0a4fb11f0a4fb11f
-DATA constants<>+512(SB)/8, $0xc0800000c0800000
-DATA constants<>+520(SB)/8, $0xc0800000c0800000
-DATA constants<>+528(SB)/8, $0x4080000040800000
-DATA constants<>+536(SB)/8, $0x4080000040800000
-DATA constants<>+544(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+552(SB)/8, $0xc0a00000c0a00000
-DATA constants<>+560(SB)/8, $0xc0000000c0000000
-DATA constants<>+568(SB)/8, $0xc0000000c0000000
-DATA constants<>+576(SB)/8, $0x4000000040000000
-DATA constants<>+584(SB)/8, $0x4000000040000000
-DATA constants<>+592(SB)/8, $0x3e8000003e800000
-DATA constants<>+600(SB)/8, $0x3e8000003e800000
-DATA constants<>+608(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+616(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+624(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+632(SB)/8, $0x3e2aaaab3e2aaaab
-DATA constants<>+640(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+648(SB)/8, $0x3daaaaab3daaaaab
-DATA constants<>+656(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+664(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+672(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+680(SB)/8, $0xbdaaaaabbdaaaaab
-DATA constants<>+688(SB)/8, $0x4100000041000000
-DATA constants<>+696(SB)/8, $0x4100000041000000
-DATA constants<>+704(SB)/8, $0xc1000000c1000000
-DATA constants<>+712(SB)/8, $0xc1000000c1000000
-DATA constants<>+720(SB)/8, $0xc0400000c0400000
-DATA constants<>+728(SB)/8, $0xc0400000c0400000
-GLOBL constants<>(SB), RODATA|NOPTR, $736
+DATA constants<>+48(SB)/8, $0x3aaddd0d3aaddd0d
+DATA constants<>+56(SB)/8, $0x3aaddd0d3aaddd0d
+DATA constants<>+64(SB)/8, $0x3c1e75443c1e7544
+DATA constants<>+72(SB)/8, $0x3c1e75443c1e7544
+DATA constants<>+80(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+88(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+96(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+104(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+112(SB)/8, $0x3f3172153f317215
+DATA constants<>+120(SB)/8, $0x3f3172153f317215
+DATA constants<>+128(SB)/8, $0x3f8000003f800000
+DATA constants<>+136(SB)/8, $0x3f8000003f800000
+DATA constants<>+144(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+152(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+160(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+168(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+176(SB)/8, $0xc2700000c2700000
+DATA constants<>+184(SB)/8, $0xc2700000c2700000
+DATA constants<>+192(SB)/8, $0x0000000000000000
+DATA constants<>+200(SB)/8, $0x0000000000000000
+DATA constants<>+208(SB)/8, $0x3e6d33893e6d3389
+DATA constants<>+216(SB)/8, $0x3e6d33893e6d3389
+DATA constants<>+224(SB)/8, $0xbf38aa3bbf38aa3b
+DATA constants<>+232(SB)/8, $0xbf38aa3bbf38aa3b
+DATA constants<>+240(SB)/8, $0xc2200000c2200000
+DATA constants<>+248(SB)/8, $0xc2200000c2200000
+DATA constants<>+256(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+264(SB)/8, $0x3ecc422a3ecc422a
+DATA constants<>+272(SB)/8, $0x3faa466f3faa466f
+DATA constants<>+280(SB)/8, $0x3faa466f3faa466f
+DATA constants<>+288(SB)/8, $0xbfe91eeabfe91eea
+DATA constants<>+296(SB)/8, $0xbfe91eeabfe91eea
+DATA constants<>+304(SB)/8, $0x3fe407783fe40778
+DATA constants<>+312(SB)/8, $0x3fe407783fe40778
+DATA constants<>+320(SB)/8, $0xbeb68f87beb68f87
+DATA constants<>+328(SB)/8, $0xbeb68f87beb68f87
+DATA constants<>+336(SB)/8, $0x3ea385fa3ea385fa
+DATA constants<>+344(SB)/8, $0x3ea385fa3ea385fa
+DATA constants<>+352(SB)/8, $0x3f0000003f000000
+DATA constants<>+360(SB)/8, $0x3f0000003f000000
+DATA constants<>+368(SB)/8, $0x0000001000000010
+DATA constants<>+376(SB)/8, $0x0000001000000010
+DATA constants<>+384(SB)/8, $0xc0135761c0135761
+DATA constants<>+392(SB)/8, $0xc0135761c0135761
+DATA constants<>+400(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+408(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+416(SB)/8, $0x4220000042200000
+DATA constants<>+424(SB)/8, $0x4220000042200000
+DATA constants<>+432(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+440(SB)/8, $0x3fcc422a3fcc422a
+DATA constants<>+448(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+456(SB)/8, $0x3e5b33b63e5b33b6
+DATA constants<>+464(SB)/8, $0x7e8000007e800000
+DATA constants<>+472(SB)/8, $0x7e8000007e800000
+DATA constants<>+480(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+488(SB)/8, $0x0a4fb11f0a4fb11f
+DATA constants<>+496(SB)/8, $0xc0800000c0800000
+DATA constants<>+504(SB)/8, $0xc0800000c0800000
+DATA constants<>+512(SB)/8, $0x4080000040800000
+DATA constants<>+520(SB)/8, $0x4080000040800000
+DATA constants<>+528(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+536(SB)/8, $0xc0a00000c0a00000
+DATA constants<>+544(SB)/8, $0xc0000000c0000000
+DATA constants<>+552(SB)/8, $0xc0000000c0000000
+DATA constants<>+560(SB)/8, $0x4000000040000000
+DATA constants<>+568(SB)/8, $0x4000000040000000
+DATA constants<>+576(SB)/8, $0x3e8000003e800000
+DATA constants<>+584(SB)/8, $0x3e8000003e800000
+DATA constants<>+592(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+600(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+608(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+616(SB)/8, $0x3e2aaaab3e2aaaab
+DATA constants<>+624(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+632(SB)/8, $0x3daaaaab3daaaaab
+DATA constants<>+640(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+648(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+656(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+664(SB)/8, $0xbdaaaaabbdaaaaab
+DATA constants<>+672(SB)/8, $0x4100000041000000
+DATA constants<>+680(SB)/8, $0x4100000041000000
+DATA constants<>+688(SB)/8, $0xc0820000c0820000
+DATA constants<>+696(SB)/8, $0xc0820000c0820000
+DATA constants<>+704(SB)/8, $0x3d8000003d800000
+DATA constants<>+712(SB)/8, $0x3d8000003d800000
+DATA constants<>+720(SB)/8, $0xbf880000bf880000
+DATA constants<>+728(SB)/8, $0xbf880000bf880000
+DATA constants<>+736(SB)/8, $0xbfa00000bfa00000
+DATA constants<>+744(SB)/8, $0xbfa00000bfa00000
+DATA constants<>+752(SB)/8, $0xc1880000c1880000
+DATA constants<>+760(SB)/8, $0xc1880000c1880000
+DATA constants<>+768(SB)/8, $0xbe800000be800000
+DATA constants<>+776(SB)/8, $0xbe800000be800000
+DATA constants<>+784(SB)/8, $0x408a0000408a0000
+DATA constants<>+792(SB)/8, $0x408a0000408a0000
+DATA constants<>+800(SB)/8, $0xc0a20000c0a20000
+DATA constants<>+808(SB)/8, $0xc0a20000c0a20000
+DATA constants<>+816(SB)/8, $0x3e0ab3563e0ab356
+DATA constants<>+824(SB)/8, $0x3e0ab3563e0ab356
+DATA constants<>+832(SB)/8, $0x3f0ab3563f0ab356
+DATA constants<>+840(SB)/8, $0x3f0ab3563f0ab356
+DATA constants<>+848(SB)/8, $0xbf0ab356bf0ab356
+DATA constants<>+856(SB)/8, $0xbf0ab356bf0ab356
+DATA constants<>+864(SB)/8, $0xbe360b61be360b61
+DATA constants<>+872(SB)/8, $0xbe360b61be360b61
+DATA constants<>+880(SB)/8, $0x3e360b613e360b61
+DATA constants<>+888(SB)/8, $0x3e360b613e360b61
+DATA constants<>+896(SB)/8, $0x3d2d602b3d2d602b
+DATA constants<>+904(SB)/8, $0x3d2d602b3d2d602b
+DATA constants<>+912(SB)/8, $0x3cad602b3cad602b
+DATA constants<>+920(SB)/8, $0x3cad602b3cad602b
+DATA constants<>+928(SB)/8, $0xbcad602bbcad602b
+DATA constants<>+936(SB)/8, $0xbcad602bbcad602b
+DATA constants<>+944(SB)/8, $0x3c8000003c800000
+DATA constants<>+952(SB)/8, $0x3c8000003c800000
+DATA constants<>+960(SB)/8, $0x3b8000003b800000
+DATA constants<>+968(SB)/8, $0x3b8000003b800000
+DATA constants<>+976(SB)/8, $0x4180000041800000
+DATA constants<>+984(SB)/8, $0x4180000041800000
+DATA constants<>+992(SB)/8, $0x3e0000003e000000
+DATA constants<>+1000(SB)/8, $0x3e0000003e000000
+DATA constants<>+1008(SB)/8, $0xc0080000c0080000
+DATA constants<>+1016(SB)/8, $0xc0080000c0080000
+DATA constants<>+1024(SB)/8, $0x3d0ab3563d0ab356
+DATA constants<>+1032(SB)/8, $0x3d0ab3563d0ab356
+DATA constants<>+1040(SB)/8, $0x3dad602b3dad602b
+DATA constants<>+1048(SB)/8, $0x3dad602b3dad602b
+DATA constants<>+1056(SB)/8, $0xc1000000c1000000
+DATA constants<>+1064(SB)/8, $0xc1000000c1000000
+DATA constants<>+1072(SB)/8, $0xc0400000c0400000
+DATA constants<>+1080(SB)/8, $0xc0400000c0400000
+GLOBL constants<>(SB), RODATA|NOPTR, $1088

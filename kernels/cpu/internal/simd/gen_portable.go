@@ -11,6 +11,7 @@ import (
 func portable() *Set {
 	s := &Set{Name: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}}
 	s.Same = Scheme{In: 6, Step: 4, Out: 4, Points: 36, SumPoint: 7}
+	s.Wide = Scheme{In: 7, Step: 5, Out: 5, Points: 49, SumPoint: 16}
 	s.Up = Scheme{In: 4, Step: 2, Out: 4, Points: 25, SumPoint: 6}
 	s.Down = Scheme{In: 5, Step: 4, Out: 2, Points: 25, SumPoint: 12}
 	s.Gemm = portableGemm
@@ -51,6 +52,12 @@ func portable() *Set {
 	s.Same.InputGrad = portableSameInputGrad
 	s.Same.FilterGrad = portableSameFilterGrad
 	s.Same.OutputGrad = portableSameOutputGrad
+	s.Wide.Input = portableWideInput
+	s.Wide.Filter = portableWideFilter
+	s.Wide.Output = portableWideOutput
+	s.Wide.InputGrad = portableWideInputGrad
+	s.Wide.FilterGrad = portableWideFilterGrad
+	s.Wide.OutputGrad = portableWideOutputGrad
 	s.Up.Input = portableUpInput
 	s.Up.Filter = portableUpFilter
 	s.Up.Output = portableUpOutput
@@ -121,7 +128,7 @@ func portableGemm(p Gemm) {
 			i6 := pRows
 			i7 := pA
 			i8 := i2
-			for i6 > 1 {
+			for i6 > 3 {
 				v9 := float32(0)
 				v10 := float32(0)
 				v11 := float32(0)
@@ -130,548 +137,980 @@ func portableGemm(p Gemm) {
 				v14 := float32(0)
 				v15 := float32(0)
 				v16 := float32(0)
+				v17 := float32(0)
+				v18 := float32(0)
+				v19 := float32(0)
+				v20 := float32(0)
+				v21 := float32(0)
+				v22 := float32(0)
+				v23 := float32(0)
+				v24 := float32(0)
 				if pAddend > 0 {
-					i17 := pAddend
-					i17 += i8
-					v9 = *at[float32](Addr(i17))
-					v10 = *at[float32](Addr(i17 + 4))
-					v11 = *at[float32](Addr(i17 + 8))
-					v12 = *at[float32](Addr(i17 + 12))
-					i17 += pCRow
-					v13 = *at[float32](Addr(i17))
-					v14 = *at[float32](Addr(i17 + 4))
-					v15 = *at[float32](Addr(i17 + 8))
-					v16 = *at[float32](Addr(i17 + 12))
-					i17 += pCRow
+					i25 := pAddend
+					i25 += i8
+					v9 = *at[float32](Addr(i25))
+					v10 = *at[float32](Addr(i25 + 4))
+					v11 = *at[float32](Addr(i25 + 8))
+					v12 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v13 = *at[float32](Addr(i25))
+					v14 = *at[float32](Addr(i25 + 4))
+					v15 = *at[float32](Addr(i25 + 8))
+					v16 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v17 = *at[float32](Addr(i25))
+					v18 = *at[float32](Addr(i25 + 4))
+					v19 = *at[float32](Addr(i25 + 8))
+					v20 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v21 = *at[float32](Addr(i25))
+					v22 = *at[float32](Addr(i25 + 4))
+					v23 = *at[float32](Addr(i25 + 8))
+					v24 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
 				}
-				i18 := pARow
-				i19 := i7
-				i20 := i19
-				i19 += i18
-				i19 += i18
-				i7 = i19
-				i21 := pB
-				i21 += i2
-				i22 := pACol
-				i23 := pBRow
-				i24 := pSoonBytes
-				i25 := pLaterBytes
+				i26 := pARow
+				i27 := i7
+				i28 := i27
+				i27 += i26
+				i27 += i26
+				i27 += i26
+				i29 := i27
+				i27 += i26
+				i7 = i27
+				i30 := pB
+				i30 += i2
+				i31 := pBRow
+				i32 := pSoonBytes
+				i33 := pLaterBytes
 				for range pDepth {
-					v26 := *at[float32](Addr(i21))
-					v27 := *at[float32](Addr(i21 + 4))
-					v28 := *at[float32](Addr(i21 + 8))
-					v29 := *at[float32](Addr(i21 + 12))
-					v30 := *at[float32](Addr(i20))
-					v9 += v30 * v26
-					v10 += v30 * v27
-					v11 += v30 * v28
-					v12 += v30 * v29
-					v31 := *at[float32](Addr(i20 + i18*1))
-					v13 += v31 * v26
-					v14 += v31 * v27
-					v15 += v31 * v28
-					v16 += v31 * v29
+					v34 := *at[float32](Addr(i30))
+					v35 := *at[float32](Addr(i30 + 4))
+					v36 := *at[float32](Addr(i30 + 8))
+					v37 := *at[float32](Addr(i30 + 12))
+					v38 := *at[float32](Addr(i28))
+					v9 += v38 * v34
+					v10 += v38 * v35
+					v11 += v38 * v36
+					v12 += v38 * v37
+					v39 := *at[float32](Addr(i28 + i26*1))
+					v13 += v39 * v34
+					v14 += v39 * v35
+					v15 += v39 * v36
+					v16 += v39 * v37
+					v40 := *at[float32](Addr(i28 + i26*2))
+					v17 += v40 * v34
+					v18 += v40 * v35
+					v19 += v40 * v36
+					v20 += v40 * v37
+					v41 := *at[float32](Addr(i29))
+					v21 += v41 * v34
+					v22 += v41 * v35
+					v23 += v41 * v36
+					v24 += v41 * v37
 					_ = i3
 					_ = i1
-					i3 += i24
-					i1 += i25
-					i21 += i23
-					i20 += i22
+					i3 += i32
+					i1 += i33
+					i30 += i31
+					i28 += pACol
+					i29 += pACol
 				}
 				if pBias > 0 {
-					i32 := pBias
-					i32 += i2
-					v33 := *at[float32](Addr(i32))
-					v9 = v9 + v33
-					v13 = v13 + v33
-					v34 := *at[float32](Addr(i32 + 4))
-					v10 = v10 + v34
-					v14 = v14 + v34
-					v35 := *at[float32](Addr(i32 + 8))
-					v11 = v11 + v35
-					v15 = v15 + v35
-					v36 := *at[float32](Addr(i32 + 12))
-					v12 = v12 + v36
-					v16 = v16 + v36
+					i42 := pBias
+					i42 += i2
+					v43 := *at[float32](Addr(i42))
+					v9 = v9 + v43
+					v13 = v13 + v43
+					v17 = v17 + v43
+					v21 = v21 + v43
+					v44 := *at[float32](Addr(i42 + 4))
+					v10 = v10 + v44
+					v14 = v14 + v44
+					v18 = v18 + v44
+					v22 = v22 + v44
+					v45 := *at[float32](Addr(i42 + 8))
+					v11 = v11 + v45
+					v15 = v15 + v45
+					v19 = v19 + v45
+					v23 = v23 + v45
+					v46 := *at[float32](Addr(i42 + 12))
+					v12 = v12 + v46
+					v16 = v16 + v46
+					v20 = v20 + v46
+					v24 = v24 + v46
 				}
-				i37 := pC
-				i37 += i8
-				i38 := i8
-				i39 := pCRow
-				*at[float32](Addr(i37)) = v9
-				*at[float32](Addr(i37 + 4)) = v10
-				*at[float32](Addr(i37 + 8)) = v11
-				*at[float32](Addr(i37 + 12)) = v12
-				i37 += i39
-				i38 += i39
-				*at[float32](Addr(i37)) = v13
-				*at[float32](Addr(i37 + 4)) = v14
-				*at[float32](Addr(i37 + 8)) = v15
-				*at[float32](Addr(i37 + 12)) = v16
-				i37 += i39
-				i38 += i39
-				i8 = i38
+				i47 := pC
+				i47 += i8
+				i48 := i8
+				i49 := pCRow
+				*at[float32](Addr(i47)) = v9
+				*at[float32](Addr(i47 + 4)) = v10
+				*at[float32](Addr(i47 + 8)) = v11
+				*at[float32](Addr(i47 + 12)) = v12
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v13
+				*at[float32](Addr(i47 + 4)) = v14
+				*at[float32](Addr(i47 + 8)) = v15
+				*at[float32](Addr(i47 + 12)) = v16
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v17
+				*at[float32](Addr(i47 + 4)) = v18
+				*at[float32](Addr(i47 + 8)) = v19
+				*at[float32](Addr(i47 + 12)) = v20
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v21
+				*at[float32](Addr(i47 + 4)) = v22
+				*at[float32](Addr(i47 + 8)) = v23
+				*at[float32](Addr(i47 + 12)) = v24
+				i47 += i49
+				i48 += i49
+				i8 = i48
+				i6 += -4
+			}
+			for i6 > 1 {
+				v50 := float32(0)
+				v51 := float32(0)
+				v52 := float32(0)
+				v53 := float32(0)
+				v54 := float32(0)
+				v55 := float32(0)
+				v56 := float32(0)
+				v57 := float32(0)
+				if pAddend > 0 {
+					i58 := pAddend
+					i58 += i8
+					v50 = *at[float32](Addr(i58))
+					v51 = *at[float32](Addr(i58 + 4))
+					v52 = *at[float32](Addr(i58 + 8))
+					v53 = *at[float32](Addr(i58 + 12))
+					i58 += pCRow
+					v54 = *at[float32](Addr(i58))
+					v55 = *at[float32](Addr(i58 + 4))
+					v56 = *at[float32](Addr(i58 + 8))
+					v57 = *at[float32](Addr(i58 + 12))
+					i58 += pCRow
+				}
+				i59 := pARow
+				i60 := i7
+				i61 := i60
+				i60 += i59
+				i60 += i59
+				i7 = i60
+				i62 := pB
+				i62 += i2
+				i63 := pBRow
+				i64 := pSoonBytes
+				i65 := pLaterBytes
+				for range pDepth {
+					v66 := *at[float32](Addr(i62))
+					v67 := *at[float32](Addr(i62 + 4))
+					v68 := *at[float32](Addr(i62 + 8))
+					v69 := *at[float32](Addr(i62 + 12))
+					v70 := *at[float32](Addr(i61))
+					v50 += v70 * v66
+					v51 += v70 * v67
+					v52 += v70 * v68
+					v53 += v70 * v69
+					v71 := *at[float32](Addr(i61 + i59*1))
+					v54 += v71 * v66
+					v55 += v71 * v67
+					v56 += v71 * v68
+					v57 += v71 * v69
+					_ = i3
+					_ = i1
+					i3 += i64
+					i1 += i65
+					i62 += i63
+					i61 += pACol
+				}
+				if pBias > 0 {
+					i72 := pBias
+					i72 += i2
+					v73 := *at[float32](Addr(i72))
+					v50 = v50 + v73
+					v54 = v54 + v73
+					v74 := *at[float32](Addr(i72 + 4))
+					v51 = v51 + v74
+					v55 = v55 + v74
+					v75 := *at[float32](Addr(i72 + 8))
+					v52 = v52 + v75
+					v56 = v56 + v75
+					v76 := *at[float32](Addr(i72 + 12))
+					v53 = v53 + v76
+					v57 = v57 + v76
+				}
+				i77 := pC
+				i77 += i8
+				i78 := i8
+				i79 := pCRow
+				*at[float32](Addr(i77)) = v50
+				*at[float32](Addr(i77 + 4)) = v51
+				*at[float32](Addr(i77 + 8)) = v52
+				*at[float32](Addr(i77 + 12)) = v53
+				i77 += i79
+				i78 += i79
+				*at[float32](Addr(i77)) = v54
+				*at[float32](Addr(i77 + 4)) = v55
+				*at[float32](Addr(i77 + 8)) = v56
+				*at[float32](Addr(i77 + 12)) = v57
+				i77 += i79
+				i78 += i79
+				i8 = i78
 				i6 += -2
 			}
 			for i6 > 0 {
-				v40 := float32(0)
-				v41 := float32(0)
-				v42 := float32(0)
-				v43 := float32(0)
+				v80 := float32(0)
+				v81 := float32(0)
+				v82 := float32(0)
+				v83 := float32(0)
 				if pAddend > 0 {
-					i44 := pAddend
-					i44 += i8
-					v40 = *at[float32](Addr(i44))
-					v41 = *at[float32](Addr(i44 + 4))
-					v42 = *at[float32](Addr(i44 + 8))
-					v43 = *at[float32](Addr(i44 + 12))
-					i44 += pCRow
+					i84 := pAddend
+					i84 += i8
+					v80 = *at[float32](Addr(i84))
+					v81 = *at[float32](Addr(i84 + 4))
+					v82 = *at[float32](Addr(i84 + 8))
+					v83 = *at[float32](Addr(i84 + 12))
+					i84 += pCRow
 				}
-				i45 := pARow
-				i46 := i7
-				i47 := i46
-				i46 += i45
-				i7 = i46
-				i48 := pB
-				i48 += i2
-				i49 := pACol
-				i50 := pBRow
-				i51 := pSoonBytes
-				i52 := pLaterBytes
+				i85 := pARow
+				i86 := i7
+				i87 := i86
+				i86 += i85
+				i7 = i86
+				i88 := pB
+				i88 += i2
+				i89 := pBRow
+				i90 := pSoonBytes
+				i91 := pLaterBytes
 				for range pDepth {
-					v53 := *at[float32](Addr(i48))
-					v54 := *at[float32](Addr(i48 + 4))
-					v55 := *at[float32](Addr(i48 + 8))
-					v56 := *at[float32](Addr(i48 + 12))
-					v57 := *at[float32](Addr(i47))
-					v40 += v57 * v53
-					v41 += v57 * v54
-					v42 += v57 * v55
-					v43 += v57 * v56
+					v92 := *at[float32](Addr(i88))
+					v93 := *at[float32](Addr(i88 + 4))
+					v94 := *at[float32](Addr(i88 + 8))
+					v95 := *at[float32](Addr(i88 + 12))
+					v96 := *at[float32](Addr(i87))
+					v80 += v96 * v92
+					v81 += v96 * v93
+					v82 += v96 * v94
+					v83 += v96 * v95
 					_ = i3
 					_ = i1
-					i3 += i51
-					i1 += i52
-					i48 += i50
-					i47 += i49
+					i3 += i90
+					i1 += i91
+					i88 += i89
+					i87 += pACol
 				}
 				if pBias > 0 {
-					i58 := pBias
-					i58 += i2
-					v59 := *at[float32](Addr(i58))
-					v40 = v40 + v59
-					v60 := *at[float32](Addr(i58 + 4))
-					v41 = v41 + v60
-					v61 := *at[float32](Addr(i58 + 8))
-					v42 = v42 + v61
-					v62 := *at[float32](Addr(i58 + 12))
-					v43 = v43 + v62
+					i97 := pBias
+					i97 += i2
+					v98 := *at[float32](Addr(i97))
+					v80 = v80 + v98
+					v99 := *at[float32](Addr(i97 + 4))
+					v81 = v81 + v99
+					v100 := *at[float32](Addr(i97 + 8))
+					v82 = v82 + v100
+					v101 := *at[float32](Addr(i97 + 12))
+					v83 = v83 + v101
 				}
-				i63 := pC
-				i63 += i8
-				i64 := i8
-				i65 := pCRow
-				*at[float32](Addr(i63)) = v40
-				*at[float32](Addr(i63 + 4)) = v41
-				*at[float32](Addr(i63 + 8)) = v42
-				*at[float32](Addr(i63 + 12)) = v43
-				i63 += i65
-				i64 += i65
-				i8 = i64
+				i102 := pC
+				i102 += i8
+				i103 := i8
+				i104 := pCRow
+				*at[float32](Addr(i102)) = v80
+				*at[float32](Addr(i102 + 4)) = v81
+				*at[float32](Addr(i102 + 8)) = v82
+				*at[float32](Addr(i102 + 12)) = v83
+				i102 += i104
+				i103 += i104
+				i8 = i103
 				i6 += -1
 			}
 			i2 += 16
 			i4 += -4
 		}
 		for i4 > 2 {
-			i66 := i4
-			i66 += -2
-			_ = i66
-			i67 := pRows
-			i68 := pA
-			i69 := i2
-			for i67 > 1 {
-				v70 := float32(0)
-				v71 := float32(0)
-				v72 := float32(0)
-				v73 := float32(0)
-				v74 := float32(0)
-				v75 := float32(0)
+			i105 := i4
+			i105 += -2
+			_ = i105
+			i106 := pRows
+			i107 := pA
+			i108 := i2
+			for i106 > 3 {
+				v109 := float32(0)
+				v110 := float32(0)
+				v111 := float32(0)
+				v112 := float32(0)
+				v113 := float32(0)
+				v114 := float32(0)
+				v115 := float32(0)
+				v116 := float32(0)
+				v117 := float32(0)
+				v118 := float32(0)
+				v119 := float32(0)
+				v120 := float32(0)
 				if pAddend > 0 {
-					i76 := pAddend
-					i76 += i69
-					v70 = *at[float32](Addr(i76))
-					v71 = *at[float32](Addr(i76 + 4))
-					v72 = *at[float32](Addr(i76 + 8))
-					i76 += pCRow
-					v73 = *at[float32](Addr(i76))
-					v74 = *at[float32](Addr(i76 + 4))
-					v75 = *at[float32](Addr(i76 + 8))
-					i76 += pCRow
+					i121 := pAddend
+					i121 += i108
+					v109 = *at[float32](Addr(i121))
+					v110 = *at[float32](Addr(i121 + 4))
+					v111 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v112 = *at[float32](Addr(i121))
+					v113 = *at[float32](Addr(i121 + 4))
+					v114 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v115 = *at[float32](Addr(i121))
+					v116 = *at[float32](Addr(i121 + 4))
+					v117 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v118 = *at[float32](Addr(i121))
+					v119 = *at[float32](Addr(i121 + 4))
+					v120 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
 				}
-				i77 := pARow
-				i78 := i68
-				i79 := i78
-				i78 += i77
-				i78 += i77
-				i68 = i78
-				i80 := pB
-				i80 += i2
-				i81 := pACol
-				i82 := pBRow
-				i83 := pSoonBytes
-				i84 := pLaterBytes
+				i122 := pARow
+				i123 := i107
+				i124 := i123
+				i123 += i122
+				i123 += i122
+				i123 += i122
+				i125 := i123
+				i123 += i122
+				i107 = i123
+				i126 := pB
+				i126 += i2
+				i127 := pBRow
+				i128 := pSoonBytes
+				i129 := pLaterBytes
 				for range pDepth {
-					v85 := *at[float32](Addr(i80))
-					v86 := *at[float32](Addr(i80 + 4))
-					v87 := *at[float32](Addr(i80 + 8))
-					v88 := *at[float32](Addr(i79))
-					v70 += v88 * v85
-					v71 += v88 * v86
-					v72 += v88 * v87
-					v89 := *at[float32](Addr(i79 + i77*1))
-					v73 += v89 * v85
-					v74 += v89 * v86
-					v75 += v89 * v87
+					v130 := *at[float32](Addr(i126))
+					v131 := *at[float32](Addr(i126 + 4))
+					v132 := *at[float32](Addr(i126 + 8))
+					v133 := *at[float32](Addr(i124))
+					v109 += v133 * v130
+					v110 += v133 * v131
+					v111 += v133 * v132
+					v134 := *at[float32](Addr(i124 + i122*1))
+					v112 += v134 * v130
+					v113 += v134 * v131
+					v114 += v134 * v132
+					v135 := *at[float32](Addr(i124 + i122*2))
+					v115 += v135 * v130
+					v116 += v135 * v131
+					v117 += v135 * v132
+					v136 := *at[float32](Addr(i125))
+					v118 += v136 * v130
+					v119 += v136 * v131
+					v120 += v136 * v132
 					_ = i3
 					_ = i1
-					i3 += i83
-					i1 += i84
-					i80 += i82
-					i79 += i81
+					i3 += i128
+					i1 += i129
+					i126 += i127
+					i124 += pACol
+					i125 += pACol
 				}
 				if pBias > 0 {
-					i90 := pBias
-					i90 += i2
-					v91 := *at[float32](Addr(i90))
-					v70 = v70 + v91
-					v73 = v73 + v91
-					v92 := *at[float32](Addr(i90 + 4))
-					v71 = v71 + v92
-					v74 = v74 + v92
-					v93 := *at[float32](Addr(i90 + 8))
-					v72 = v72 + v93
-					v75 = v75 + v93
+					i137 := pBias
+					i137 += i2
+					v138 := *at[float32](Addr(i137))
+					v109 = v109 + v138
+					v112 = v112 + v138
+					v115 = v115 + v138
+					v118 = v118 + v138
+					v139 := *at[float32](Addr(i137 + 4))
+					v110 = v110 + v139
+					v113 = v113 + v139
+					v116 = v116 + v139
+					v119 = v119 + v139
+					v140 := *at[float32](Addr(i137 + 8))
+					v111 = v111 + v140
+					v114 = v114 + v140
+					v117 = v117 + v140
+					v120 = v120 + v140
 				}
-				i94 := pC
-				i94 += i69
-				i95 := i69
-				i96 := pCRow
-				*at[float32](Addr(i94)) = v70
-				*at[float32](Addr(i94 + 4)) = v71
-				*at[float32](Addr(i94 + 8)) = v72
-				i94 += i96
-				i95 += i96
-				*at[float32](Addr(i94)) = v73
-				*at[float32](Addr(i94 + 4)) = v74
-				*at[float32](Addr(i94 + 8)) = v75
-				i94 += i96
-				i95 += i96
-				i69 = i95
-				i67 += -2
+				i141 := pC
+				i141 += i108
+				i142 := i108
+				i143 := pCRow
+				*at[float32](Addr(i141)) = v109
+				*at[float32](Addr(i141 + 4)) = v110
+				*at[float32](Addr(i141 + 8)) = v111
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v112
+				*at[float32](Addr(i141 + 4)) = v113
+				*at[float32](Addr(i141 + 8)) = v114
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v115
+				*at[float32](Addr(i141 + 4)) = v116
+				*at[float32](Addr(i141 + 8)) = v117
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v118
+				*at[float32](Addr(i141 + 4)) = v119
+				*at[float32](Addr(i141 + 8)) = v120
+				i141 += i143
+				i142 += i143
+				i108 = i142
+				i106 += -4
 			}
-			for i67 > 0 {
-				v97 := float32(0)
-				v98 := float32(0)
-				v99 := float32(0)
-				if pAddend > 0 {
-					i100 := pAddend
-					i100 += i69
-					v97 = *at[float32](Addr(i100))
-					v98 = *at[float32](Addr(i100 + 4))
-					v99 = *at[float32](Addr(i100 + 8))
-					i100 += pCRow
-				}
-				i101 := pARow
-				i102 := i68
-				i103 := i102
-				i102 += i101
-				i68 = i102
-				i104 := pB
-				i104 += i2
-				i105 := pACol
-				i106 := pBRow
-				i107 := pSoonBytes
-				i108 := pLaterBytes
-				for range pDepth {
-					v109 := *at[float32](Addr(i104))
-					v110 := *at[float32](Addr(i104 + 4))
-					v111 := *at[float32](Addr(i104 + 8))
-					v112 := *at[float32](Addr(i103))
-					v97 += v112 * v109
-					v98 += v112 * v110
-					v99 += v112 * v111
-					_ = i3
-					_ = i1
-					i3 += i107
-					i1 += i108
-					i104 += i106
-					i103 += i105
-				}
-				if pBias > 0 {
-					i113 := pBias
-					i113 += i2
-					v114 := *at[float32](Addr(i113))
-					v97 = v97 + v114
-					v115 := *at[float32](Addr(i113 + 4))
-					v98 = v98 + v115
-					v116 := *at[float32](Addr(i113 + 8))
-					v99 = v99 + v116
-				}
-				i117 := pC
-				i117 += i69
-				i118 := i69
-				i119 := pCRow
-				*at[float32](Addr(i117)) = v97
-				*at[float32](Addr(i117 + 4)) = v98
-				*at[float32](Addr(i117 + 8)) = v99
-				i117 += i119
-				i118 += i119
-				i69 = i118
-				i67 += -1
-			}
-			i2 += 12
-			i4 += -3
-		}
-		for i4 > 1 {
-			i120 := i4
-			i120 += -1
-			_ = i120
-			i121 := pRows
-			i122 := pA
-			i123 := i2
-			for i121 > 1 {
-				v124 := float32(0)
-				v125 := float32(0)
-				v126 := float32(0)
-				v127 := float32(0)
-				if pAddend > 0 {
-					i128 := pAddend
-					i128 += i123
-					v124 = *at[float32](Addr(i128))
-					v125 = *at[float32](Addr(i128 + 4))
-					i128 += pCRow
-					v126 = *at[float32](Addr(i128))
-					v127 = *at[float32](Addr(i128 + 4))
-					i128 += pCRow
-				}
-				i129 := pARow
-				i130 := i122
-				i131 := i130
-				i130 += i129
-				i130 += i129
-				i122 = i130
-				i132 := pB
-				i132 += i2
-				i133 := pACol
-				i134 := pBRow
-				i135 := pSoonBytes
-				i136 := pLaterBytes
-				for range pDepth {
-					v137 := *at[float32](Addr(i132))
-					v138 := *at[float32](Addr(i132 + 4))
-					v139 := *at[float32](Addr(i131))
-					v124 += v139 * v137
-					v125 += v139 * v138
-					v140 := *at[float32](Addr(i131 + i129*1))
-					v126 += v140 * v137
-					v127 += v140 * v138
-					_ = i3
-					_ = i1
-					i3 += i135
-					i1 += i136
-					i132 += i134
-					i131 += i133
-				}
-				if pBias > 0 {
-					i141 := pBias
-					i141 += i2
-					v142 := *at[float32](Addr(i141))
-					v124 = v124 + v142
-					v126 = v126 + v142
-					v143 := *at[float32](Addr(i141 + 4))
-					v125 = v125 + v143
-					v127 = v127 + v143
-				}
-				i144 := pC
-				i144 += i123
-				i145 := i123
-				i146 := pCRow
-				*at[float32](Addr(i144)) = v124
-				*at[float32](Addr(i144 + 4)) = v125
-				i144 += i146
-				i145 += i146
-				*at[float32](Addr(i144)) = v126
-				*at[float32](Addr(i144 + 4)) = v127
-				i144 += i146
-				i145 += i146
-				i123 = i145
-				i121 += -2
-			}
-			for i121 > 0 {
+			for i106 > 1 {
+				v144 := float32(0)
+				v145 := float32(0)
+				v146 := float32(0)
 				v147 := float32(0)
 				v148 := float32(0)
+				v149 := float32(0)
 				if pAddend > 0 {
-					i149 := pAddend
-					i149 += i123
-					v147 = *at[float32](Addr(i149))
-					v148 = *at[float32](Addr(i149 + 4))
-					i149 += pCRow
+					i150 := pAddend
+					i150 += i108
+					v144 = *at[float32](Addr(i150))
+					v145 = *at[float32](Addr(i150 + 4))
+					v146 = *at[float32](Addr(i150 + 8))
+					i150 += pCRow
+					v147 = *at[float32](Addr(i150))
+					v148 = *at[float32](Addr(i150 + 4))
+					v149 = *at[float32](Addr(i150 + 8))
+					i150 += pCRow
 				}
-				i150 := pARow
-				i151 := i122
-				i152 := i151
-				i151 += i150
-				i122 = i151
-				i153 := pB
-				i153 += i2
-				i154 := pACol
+				i151 := pARow
+				i152 := i107
+				i153 := i152
+				i152 += i151
+				i152 += i151
+				i107 = i152
+				i154 := pB
+				i154 += i2
 				i155 := pBRow
 				i156 := pSoonBytes
 				i157 := pLaterBytes
 				for range pDepth {
-					v158 := *at[float32](Addr(i153))
-					v159 := *at[float32](Addr(i153 + 4))
-					v160 := *at[float32](Addr(i152))
-					v147 += v160 * v158
-					v148 += v160 * v159
+					v158 := *at[float32](Addr(i154))
+					v159 := *at[float32](Addr(i154 + 4))
+					v160 := *at[float32](Addr(i154 + 8))
+					v161 := *at[float32](Addr(i153))
+					v144 += v161 * v158
+					v145 += v161 * v159
+					v146 += v161 * v160
+					v162 := *at[float32](Addr(i153 + i151*1))
+					v147 += v162 * v158
+					v148 += v162 * v159
+					v149 += v162 * v160
 					_ = i3
 					_ = i1
 					i3 += i156
 					i1 += i157
-					i153 += i155
-					i152 += i154
+					i154 += i155
+					i153 += pACol
 				}
 				if pBias > 0 {
-					i161 := pBias
-					i161 += i2
-					v162 := *at[float32](Addr(i161))
-					v147 = v147 + v162
-					v163 := *at[float32](Addr(i161 + 4))
-					v148 = v148 + v163
+					i163 := pBias
+					i163 += i2
+					v164 := *at[float32](Addr(i163))
+					v144 = v144 + v164
+					v147 = v147 + v164
+					v165 := *at[float32](Addr(i163 + 4))
+					v145 = v145 + v165
+					v148 = v148 + v165
+					v166 := *at[float32](Addr(i163 + 8))
+					v146 = v146 + v166
+					v149 = v149 + v166
 				}
-				i164 := pC
-				i164 += i123
-				i165 := i123
-				i166 := pCRow
-				*at[float32](Addr(i164)) = v147
-				*at[float32](Addr(i164 + 4)) = v148
-				i164 += i166
-				i165 += i166
-				i123 = i165
-				i121 += -1
+				i167 := pC
+				i167 += i108
+				i168 := i108
+				i169 := pCRow
+				*at[float32](Addr(i167)) = v144
+				*at[float32](Addr(i167 + 4)) = v145
+				*at[float32](Addr(i167 + 8)) = v146
+				i167 += i169
+				i168 += i169
+				*at[float32](Addr(i167)) = v147
+				*at[float32](Addr(i167 + 4)) = v148
+				*at[float32](Addr(i167 + 8)) = v149
+				i167 += i169
+				i168 += i169
+				i108 = i168
+				i106 += -2
 			}
-			i2 += 8
-			i4 += -2
-		}
-		for i4 > 0 {
-			i167 := i4
-			i167 += 0
-			_ = i167
-			i168 := pRows
-			i169 := pA
-			i170 := i2
-			for i168 > 1 {
+			for i106 > 0 {
+				v170 := float32(0)
 				v171 := float32(0)
 				v172 := float32(0)
 				if pAddend > 0 {
 					i173 := pAddend
-					i173 += i170
-					v171 = *at[float32](Addr(i173))
-					i173 += pCRow
-					v172 = *at[float32](Addr(i173))
+					i173 += i108
+					v170 = *at[float32](Addr(i173))
+					v171 = *at[float32](Addr(i173 + 4))
+					v172 = *at[float32](Addr(i173 + 8))
 					i173 += pCRow
 				}
 				i174 := pARow
-				i175 := i169
+				i175 := i107
 				i176 := i175
 				i175 += i174
-				i175 += i174
-				i169 = i175
+				i107 = i175
 				i177 := pB
 				i177 += i2
-				i178 := pACol
-				i179 := pBRow
-				i180 := pSoonBytes
-				i181 := pLaterBytes
+				i178 := pBRow
+				i179 := pSoonBytes
+				i180 := pLaterBytes
 				for range pDepth {
-					v182 := *at[float32](Addr(i177))
-					v183 := *at[float32](Addr(i176))
-					v171 += v183 * v182
-					v184 := *at[float32](Addr(i176 + i174*1))
-					v172 += v184 * v182
+					v181 := *at[float32](Addr(i177))
+					v182 := *at[float32](Addr(i177 + 4))
+					v183 := *at[float32](Addr(i177 + 8))
+					v184 := *at[float32](Addr(i176))
+					v170 += v184 * v181
+					v171 += v184 * v182
+					v172 += v184 * v183
 					_ = i3
 					_ = i1
-					i3 += i180
-					i1 += i181
-					i177 += i179
-					i176 += i178
+					i3 += i179
+					i1 += i180
+					i177 += i178
+					i176 += pACol
 				}
 				if pBias > 0 {
 					i185 := pBias
 					i185 += i2
 					v186 := *at[float32](Addr(i185))
-					v171 = v171 + v186
-					v172 = v172 + v186
+					v170 = v170 + v186
+					v187 := *at[float32](Addr(i185 + 4))
+					v171 = v171 + v187
+					v188 := *at[float32](Addr(i185 + 8))
+					v172 = v172 + v188
 				}
-				i187 := pC
-				i187 += i170
-				i188 := i170
-				i189 := pCRow
-				*at[float32](Addr(i187)) = v171
-				i187 += i189
-				i188 += i189
-				*at[float32](Addr(i187)) = v172
-				i187 += i189
-				i188 += i189
-				i170 = i188
-				i168 += -2
+				i189 := pC
+				i189 += i108
+				i190 := i108
+				i191 := pCRow
+				*at[float32](Addr(i189)) = v170
+				*at[float32](Addr(i189 + 4)) = v171
+				*at[float32](Addr(i189 + 8)) = v172
+				i189 += i191
+				i190 += i191
+				i108 = i190
+				i106 += -1
 			}
-			for i168 > 0 {
-				v190 := float32(0)
+			i2 += 12
+			i4 += -3
+		}
+		for i4 > 1 {
+			i192 := i4
+			i192 += -1
+			_ = i192
+			i193 := pRows
+			i194 := pA
+			i195 := i2
+			for i193 > 3 {
+				v196 := float32(0)
+				v197 := float32(0)
+				v198 := float32(0)
+				v199 := float32(0)
+				v200 := float32(0)
+				v201 := float32(0)
+				v202 := float32(0)
+				v203 := float32(0)
 				if pAddend > 0 {
-					i191 := pAddend
-					i191 += i170
-					v190 = *at[float32](Addr(i191))
-					i191 += pCRow
+					i204 := pAddend
+					i204 += i195
+					v196 = *at[float32](Addr(i204))
+					v197 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v198 = *at[float32](Addr(i204))
+					v199 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v200 = *at[float32](Addr(i204))
+					v201 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v202 = *at[float32](Addr(i204))
+					v203 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
 				}
-				i192 := pARow
-				i193 := i169
-				i194 := i193
-				i193 += i192
-				i169 = i193
-				i195 := pB
-				i195 += i2
-				i196 := pACol
-				i197 := pBRow
-				i198 := pSoonBytes
-				i199 := pLaterBytes
+				i205 := pARow
+				i206 := i194
+				i207 := i206
+				i206 += i205
+				i206 += i205
+				i206 += i205
+				i208 := i206
+				i206 += i205
+				i194 = i206
+				i209 := pB
+				i209 += i2
+				i210 := pBRow
+				i211 := pSoonBytes
+				i212 := pLaterBytes
 				for range pDepth {
-					v200 := *at[float32](Addr(i195))
-					v201 := *at[float32](Addr(i194))
-					v190 += v201 * v200
+					v213 := *at[float32](Addr(i209))
+					v214 := *at[float32](Addr(i209 + 4))
+					v215 := *at[float32](Addr(i207))
+					v196 += v215 * v213
+					v197 += v215 * v214
+					v216 := *at[float32](Addr(i207 + i205*1))
+					v198 += v216 * v213
+					v199 += v216 * v214
+					v217 := *at[float32](Addr(i207 + i205*2))
+					v200 += v217 * v213
+					v201 += v217 * v214
+					v218 := *at[float32](Addr(i208))
+					v202 += v218 * v213
+					v203 += v218 * v214
 					_ = i3
 					_ = i1
-					i3 += i198
-					i1 += i199
-					i195 += i197
-					i194 += i196
+					i3 += i211
+					i1 += i212
+					i209 += i210
+					i207 += pACol
+					i208 += pACol
 				}
 				if pBias > 0 {
-					i202 := pBias
-					i202 += i2
-					v203 := *at[float32](Addr(i202))
-					v190 = v190 + v203
+					i219 := pBias
+					i219 += i2
+					v220 := *at[float32](Addr(i219))
+					v196 = v196 + v220
+					v198 = v198 + v220
+					v200 = v200 + v220
+					v202 = v202 + v220
+					v221 := *at[float32](Addr(i219 + 4))
+					v197 = v197 + v221
+					v199 = v199 + v221
+					v201 = v201 + v221
+					v203 = v203 + v221
 				}
-				i204 := pC
-				i204 += i170
-				i205 := i170
-				i206 := pCRow
-				*at[float32](Addr(i204)) = v190
-				i204 += i206
-				i205 += i206
-				i170 = i205
-				i168 += -1
+				i222 := pC
+				i222 += i195
+				i223 := i195
+				i224 := pCRow
+				*at[float32](Addr(i222)) = v196
+				*at[float32](Addr(i222 + 4)) = v197
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v198
+				*at[float32](Addr(i222 + 4)) = v199
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v200
+				*at[float32](Addr(i222 + 4)) = v201
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v202
+				*at[float32](Addr(i222 + 4)) = v203
+				i222 += i224
+				i223 += i224
+				i195 = i223
+				i193 += -4
+			}
+			for i193 > 1 {
+				v225 := float32(0)
+				v226 := float32(0)
+				v227 := float32(0)
+				v228 := float32(0)
+				if pAddend > 0 {
+					i229 := pAddend
+					i229 += i195
+					v225 = *at[float32](Addr(i229))
+					v226 = *at[float32](Addr(i229 + 4))
+					i229 += pCRow
+					v227 = *at[float32](Addr(i229))
+					v228 = *at[float32](Addr(i229 + 4))
+					i229 += pCRow
+				}
+				i230 := pARow
+				i231 := i194
+				i232 := i231
+				i231 += i230
+				i231 += i230
+				i194 = i231
+				i233 := pB
+				i233 += i2
+				i234 := pBRow
+				i235 := pSoonBytes
+				i236 := pLaterBytes
+				for range pDepth {
+					v237 := *at[float32](Addr(i233))
+					v238 := *at[float32](Addr(i233 + 4))
+					v239 := *at[float32](Addr(i232))
+					v225 += v239 * v237
+					v226 += v239 * v238
+					v240 := *at[float32](Addr(i232 + i230*1))
+					v227 += v240 * v237
+					v228 += v240 * v238
+					_ = i3
+					_ = i1
+					i3 += i235
+					i1 += i236
+					i233 += i234
+					i232 += pACol
+				}
+				if pBias > 0 {
+					i241 := pBias
+					i241 += i2
+					v242 := *at[float32](Addr(i241))
+					v225 = v225 + v242
+					v227 = v227 + v242
+					v243 := *at[float32](Addr(i241 + 4))
+					v226 = v226 + v243
+					v228 = v228 + v243
+				}
+				i244 := pC
+				i244 += i195
+				i245 := i195
+				i246 := pCRow
+				*at[float32](Addr(i244)) = v225
+				*at[float32](Addr(i244 + 4)) = v226
+				i244 += i246
+				i245 += i246
+				*at[float32](Addr(i244)) = v227
+				*at[float32](Addr(i244 + 4)) = v228
+				i244 += i246
+				i245 += i246
+				i195 = i245
+				i193 += -2
+			}
+			for i193 > 0 {
+				v247 := float32(0)
+				v248 := float32(0)
+				if pAddend > 0 {
+					i249 := pAddend
+					i249 += i195
+					v247 = *at[float32](Addr(i249))
+					v248 = *at[float32](Addr(i249 + 4))
+					i249 += pCRow
+				}
+				i250 := pARow
+				i251 := i194
+				i252 := i251
+				i251 += i250
+				i194 = i251
+				i253 := pB
+				i253 += i2
+				i254 := pBRow
+				i255 := pSoonBytes
+				i256 := pLaterBytes
+				for range pDepth {
+					v257 := *at[float32](Addr(i253))
+					v258 := *at[float32](Addr(i253 + 4))
+					v259 := *at[float32](Addr(i252))
+					v247 += v259 * v257
+					v248 += v259 * v258
+					_ = i3
+					_ = i1
+					i3 += i255
+					i1 += i256
+					i253 += i254
+					i252 += pACol
+				}
+				if pBias > 0 {
+					i260 := pBias
+					i260 += i2
+					v261 := *at[float32](Addr(i260))
+					v247 = v247 + v261
+					v262 := *at[float32](Addr(i260 + 4))
+					v248 = v248 + v262
+				}
+				i263 := pC
+				i263 += i195
+				i264 := i195
+				i265 := pCRow
+				*at[float32](Addr(i263)) = v247
+				*at[float32](Addr(i263 + 4)) = v248
+				i263 += i265
+				i264 += i265
+				i195 = i264
+				i193 += -1
+			}
+			i2 += 8
+			i4 += -2
+		}
+		for i4 > 0 {
+			i266 := i4
+			i266 += 0
+			_ = i266
+			i267 := pRows
+			i268 := pA
+			i269 := i2
+			for i267 > 3 {
+				v270 := float32(0)
+				v271 := float32(0)
+				v272 := float32(0)
+				v273 := float32(0)
+				if pAddend > 0 {
+					i274 := pAddend
+					i274 += i269
+					v270 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v271 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v272 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v273 = *at[float32](Addr(i274))
+					i274 += pCRow
+				}
+				i275 := pARow
+				i276 := i268
+				i277 := i276
+				i276 += i275
+				i276 += i275
+				i276 += i275
+				i278 := i276
+				i276 += i275
+				i268 = i276
+				i279 := pB
+				i279 += i2
+				i280 := pBRow
+				i281 := pSoonBytes
+				i282 := pLaterBytes
+				for range pDepth {
+					v283 := *at[float32](Addr(i279))
+					v284 := *at[float32](Addr(i277))
+					v270 += v284 * v283
+					v285 := *at[float32](Addr(i277 + i275*1))
+					v271 += v285 * v283
+					v286 := *at[float32](Addr(i277 + i275*2))
+					v272 += v286 * v283
+					v287 := *at[float32](Addr(i278))
+					v273 += v287 * v283
+					_ = i3
+					_ = i1
+					i3 += i281
+					i1 += i282
+					i279 += i280
+					i277 += pACol
+					i278 += pACol
+				}
+				if pBias > 0 {
+					i288 := pBias
+					i288 += i2
+					v289 := *at[float32](Addr(i288))
+					v270 = v270 + v289
+					v271 = v271 + v289
+					v272 = v272 + v289
+					v273 = v273 + v289
+				}
+				i290 := pC
+				i290 += i269
+				i291 := i269
+				i292 := pCRow
+				*at[float32](Addr(i290)) = v270
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v271
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v272
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v273
+				i290 += i292
+				i291 += i292
+				i269 = i291
+				i267 += -4
+			}
+			for i267 > 1 {
+				v293 := float32(0)
+				v294 := float32(0)
+				if pAddend > 0 {
+					i295 := pAddend
+					i295 += i269
+					v293 = *at[float32](Addr(i295))
+					i295 += pCRow
+					v294 = *at[float32](Addr(i295))
+					i295 += pCRow
+				}
+				i296 := pARow
+				i297 := i268
+				i298 := i297
+				i297 += i296
+				i297 += i296
+				i268 = i297
+				i299 := pB
+				i299 += i2
+				i300 := pBRow
+				i301 := pSoonBytes
+				i302 := pLaterBytes
+				for range pDepth {
+					v303 := *at[float32](Addr(i299))
+					v304 := *at[float32](Addr(i298))
+					v293 += v304 * v303
+					v305 := *at[float32](Addr(i298 + i296*1))
+					v294 += v305 * v303
+					_ = i3
+					_ = i1
+					i3 += i301
+					i1 += i302
+					i299 += i300
+					i298 += pACol
+				}
+				if pBias > 0 {
+					i306 := pBias
+					i306 += i2
+					v307 := *at[float32](Addr(i306))
+					v293 = v293 + v307
+					v294 = v294 + v307
+				}
+				i308 := pC
+				i308 += i269
+				i309 := i269
+				i310 := pCRow
+				*at[float32](Addr(i308)) = v293
+				i308 += i310
+				i309 += i310
+				*at[float32](Addr(i308)) = v294
+				i308 += i310
+				i309 += i310
+				i269 = i309
+				i267 += -2
+			}
+			for i267 > 0 {
+				v311 := float32(0)
+				if pAddend > 0 {
+					i312 := pAddend
+					i312 += i269
+					v311 = *at[float32](Addr(i312))
+					i312 += pCRow
+				}
+				i313 := pARow
+				i314 := i268
+				i315 := i314
+				i314 += i313
+				i268 = i314
+				i316 := pB
+				i316 += i2
+				i317 := pBRow
+				i318 := pSoonBytes
+				i319 := pLaterBytes
+				for range pDepth {
+					v320 := *at[float32](Addr(i316))
+					v321 := *at[float32](Addr(i315))
+					v311 += v321 * v320
+					_ = i3
+					_ = i1
+					i3 += i318
+					i1 += i319
+					i316 += i317
+					i315 += pACol
+				}
+				if pBias > 0 {
+					i322 := pBias
+					i322 += i2
+					v323 := *at[float32](Addr(i322))
+					v311 = v311 + v323
+				}
+				i324 := pC
+				i324 += i269
+				i325 := i269
+				i326 := pCRow
+				*at[float32](Addr(i324)) = v311
+				i324 += i326
+				i325 += i326
+				i269 = i325
+				i267 += -1
 			}
 			i2 += 4
 			i4 += -1
@@ -841,17 +1280,20 @@ func portableSums(p Sums) {
 	for i1 > 0 {
 		_ = i1
 		v3 := float32(0)
-		i4 := pX
-		i4 += i2
-		for range pRows {
-			v5 := *at[float32](Addr(i4))
-			v3 = v3 + v5
-			i4 += pXRow
+		i4 := pXRow
+		i5 := pX
+		i5 += i2
+		i6 := pRows
+		for i6 > 0 {
+			v7 := *at[float32](Addr(i5))
+			v3 = v3 + v7
+			i5 += i4
+			i6 += -1
 		}
-		i6 := pSums
-		v7 := *at[float32](Addr(i6 + i2*1))
-		v8 := v3 + v7
-		*at[float32](Addr(i6 + i2*1)) = v8
+		i8 := pSums
+		v9 := *at[float32](Addr(i8 + i2*1))
+		v10 := v3 + v9
+		*at[float32](Addr(i8 + i2*1)) = v10
 		i2 += 4
 		i1 += -1
 	}
@@ -880,23 +1322,27 @@ func portableMoments(p Moments) {
 		v4 := *at[float32](Addr(i3 + i2*1))
 		v5 := float32(0)
 		v6 := float32(0)
-		i7 := pX
-		i7 += i2
-		for range pRows {
-			v8 := *at[float32](Addr(i7))
-			v9 := v8 - v4
-			v5 = v5 + v9
-			v6 += v9 * v9
-			i7 += pXRow
+		i7 := pXRow
+		i8 := pX
+		i8 += i2
+		i9 := pRows
+		for i9 > 0 {
+			v10 := *at[float32](Addr(i8))
+			v11 := v10 - v4
+			v5 = v5 + v11
+			v12 := v11 * v11
+			v6 = v6 + v12
+			i8 += i7
+			i9 += -1
 		}
-		i10 := pSums
-		v11 := *at[float32](Addr(i10 + i2*1))
-		v12 := v5 + v11
-		*at[float32](Addr(i10 + i2*1)) = v12
-		i13 := pSquares
+		i13 := pSums
 		v14 := *at[float32](Addr(i13 + i2*1))
-		v15 := v6 + v14
+		v15 := v5 + v14
 		*at[float32](Addr(i13 + i2*1)) = v15
+		i16 := pSquares
+		v17 := *at[float32](Addr(i16 + i2*1))
+		v18 := v6 + v17
+		*at[float32](Addr(i16 + i2*1)) = v18
 		i2 += 4
 		i1 += -1
 	}
@@ -931,20 +1377,28 @@ func portableScale(p Scale) {
 		v4 := *at[float32](Addr(i3 + i2*1))
 		i5 := pB
 		v6 := *at[float32](Addr(i5 + i2*1))
-		i7 := pX
-		i7 += i2
-		i8 := pY
+		i7 := pXRow
+		i8 := pX
 		i8 += i2
-		for range pRows {
-			i9 := pXAhead
-			_ = i9 + i7*1
-			i10 := pYAhead
-			_ = i10 + i8*1
-			v11 := *at[float32](Addr(i7))
-			v11 = v11*v4 + v6
-			*at[float32](Addr(i8)) = v11
-			i7 += pXRow
-			i8 += pYRow
+		i9 := i8
+		i9 += pXAhead
+		i10 := pYRow
+		i11 := pY
+		i11 += i2
+		i12 := i11
+		i12 += pYAhead
+		i13 := pRows
+		for i13 > 0 {
+			_ = i9
+			_ = i12
+			v14 := *at[float32](Addr(i8))
+			v14 = v14*v4 + v6
+			*at[float32](Addr(i11)) = v14
+			i8 += i7
+			i11 += i10
+			i9 += i7
+			i12 += i10
+			i13 += -1
 		}
 		i2 += 4
 		i1 += -1
@@ -980,35 +1434,42 @@ func portableScaleSiLU(p Scale) {
 		v4 := *at[float32](Addr(i3 + i2*1))
 		i5 := pB
 		v6 := *at[float32](Addr(i5 + i2*1))
-		i7 := pX
-		i7 += i2
-		i8 := pY
+		i7 := pXRow
+		i8 := pX
 		i8 += i2
-		for range pRows {
-			i9 := pXAhead
-			_ = i9 + i7*1
-			i10 := pYAhead
-			_ = i10 + i8*1
-			v11 := *at[float32](Addr(i7))
-			v11 = v11*v4 + v6
-			v12 := v11 * float32(-1.442695)
-			v13 := max(float32(-100), v12)
-			v14 := min(float32(100), v13)
-			v15 := float32(math.RoundToEven(float64(v14)))
-			v14 = v14 - v15
-			v16 := float32(0.0001540353)
-			v16 = v16*v14 + float32(0.0013333558)
-			v16 = v16*v14 + float32(0.009618129)
-			v16 = v16*v14 + float32(0.05550411)
-			v16 = v16*v14 + float32(0.2402265)
-			v16 = v16*v14 + float32(0.6931472)
-			v16 = v16*v14 + float32(1)
-			v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
-			v17 := v16 + float32(1)
-			v18 := v11 / v17
-			*at[float32](Addr(i8)) = v18
-			i7 += pXRow
-			i8 += pYRow
+		i9 := i8
+		i9 += pXAhead
+		i10 := pYRow
+		i11 := pY
+		i11 += i2
+		i12 := i11
+		i12 += pYAhead
+		i13 := pRows
+		for i13 > 0 {
+			_ = i9
+			_ = i12
+			v14 := *at[float32](Addr(i8))
+			v14 = v14*v4 + v6
+			v15 := v14 * float32(-1.442695)
+			v16 := max(float32(-100), v15)
+			v17 := min(float32(100), v16)
+			v18 := float32(math.RoundToEven(float64(v17)))
+			v17 = v17 - v18
+			v19 := float32(0.0013264731)
+			v19 = v19*v17 + float32(0.009671513)
+			v19 = v19*v17 + float32(0.055507336)
+			v19 = v19*v17 + float32(0.24022242)
+			v19 = v19*v17 + float32(0.693147)
+			v19 = v19*v17 + float32(1)
+			v19 = math.Float32frombits(math.Float32bits(v19) + uint32(int32(v18))<<23)
+			v20 := v19 + float32(1)
+			v21 := v14 / v20
+			*at[float32](Addr(i11)) = v21
+			i8 += i7
+			i11 += i10
+			i9 += i7
+			i12 += i10
+			i13 += -1
 		}
 		i2 += 4
 		i1 += -1
@@ -1054,35 +1515,44 @@ func portableScaleGrad(p ScaleGrad) {
 		v4 := *at[float32](Addr(i3 + i2*1))
 		v5 := float32(0)
 		v6 := float32(0)
-		i7 := pX
-		i7 += i2
-		i8 := pDy
+		i7 := pXRow
+		i8 := pX
 		i8 += i2
-		i9 := pDz
-		i9 += i2
-		for range pRows {
-			i10 := pXAhead
-			_ = i10 + i7*1
-			i11 := pDyAhead
-			_ = i11 + i8*1
-			v12 := *at[float32](Addr(i7))
-			v13 := *at[float32](Addr(i8))
-			v14 := v12 - v4
-			*at[float32](Addr(i9)) = v13
-			v5 = v5 + v13
-			v6 += v13 * v14
-			i7 += pXRow
-			i8 += pDyRow
-			i9 += pDzRow
+		i9 := i8
+		i9 += pXAhead
+		i10 := pDyRow
+		i11 := pDy
+		i11 += i2
+		i12 := i11
+		i12 += pDyAhead
+		i13 := pDzRow
+		i14 := pDz
+		i14 += i2
+		i15 := pRows
+		for i15 > 0 {
+			_ = i9
+			_ = i12
+			v16 := *at[float32](Addr(i11))
+			v5 = v5 + v16
+			v17 := *at[float32](Addr(i8))
+			v18 := v17 - v4
+			v6 += v16 * v18
+			*at[float32](Addr(i14)) = v16
+			i8 += i7
+			i11 += i10
+			i14 += i13
+			i9 += i7
+			i12 += i10
+			i15 += -1
 		}
-		i15 := pSums
-		v16 := *at[float32](Addr(i15 + i2*1))
-		v17 := v5 + v16
-		*at[float32](Addr(i15 + i2*1)) = v17
-		i18 := pProducts
-		v19 := *at[float32](Addr(i18 + i2*1))
-		v20 := v6 + v19
-		*at[float32](Addr(i18 + i2*1)) = v20
+		i19 := pSums
+		v20 := *at[float32](Addr(i19 + i2*1))
+		v21 := v5 + v20
+		*at[float32](Addr(i19 + i2*1)) = v21
+		i22 := pProducts
+		v23 := *at[float32](Addr(i22 + i2*1))
+		v24 := v6 + v23
+		*at[float32](Addr(i22 + i2*1)) = v24
 		i2 += 4
 		i1 += -1
 	}
@@ -1131,55 +1601,64 @@ func portableScaleSiLUGrad(p ScaleGrad) {
 		v8 := *at[float32](Addr(i7 + i2*1))
 		v9 := float32(0)
 		v10 := float32(0)
-		i11 := pX
-		i11 += i2
-		i12 := pDy
+		i11 := pXRow
+		i12 := pX
 		i12 += i2
-		i13 := pDz
-		i13 += i2
-		for range pRows {
-			i14 := pXAhead
-			_ = i14 + i11*1
-			i15 := pDyAhead
-			_ = i15 + i12*1
-			v16 := *at[float32](Addr(i11))
-			v17 := *at[float32](Addr(i12))
-			v18 := v16 - v8
-			v16 = v16*v4 + v6
-			v19 := v16 * float32(-1.442695)
-			v20 := max(float32(-100), v19)
-			v21 := min(float32(100), v20)
-			v22 := float32(math.RoundToEven(float64(v21)))
-			v21 = v21 - v22
-			v23 := float32(0.0001540353)
-			v23 = v23*v21 + float32(0.0013333558)
-			v23 = v23*v21 + float32(0.009618129)
-			v23 = v23*v21 + float32(0.05550411)
-			v23 = v23*v21 + float32(0.2402265)
-			v23 = v23*v21 + float32(0.6931472)
-			v23 = v23*v21 + float32(1)
-			v23 = math.Float32frombits(math.Float32bits(v23) + uint32(int32(v22))<<23)
-			v24 := v23 + float32(1)
-			v25 := float32(1) / v24
-			v26 := float32(1) - v25
-			v26 = v26*v16 + float32(1)
-			v27 := v26 * v25
-			v17 = v17 * v27
-			*at[float32](Addr(i13)) = v17
-			v9 = v9 + v17
-			v10 += v17 * v18
-			i11 += pXRow
-			i12 += pDyRow
-			i13 += pDzRow
+		i13 := i12
+		i13 += pXAhead
+		i14 := pDyRow
+		i15 := pDy
+		i15 += i2
+		i16 := i15
+		i16 += pDyAhead
+		i17 := pDzRow
+		i18 := pDz
+		i18 += i2
+		i19 := pRows
+		for i19 > 0 {
+			_ = i13
+			_ = i16
+			v20 := *at[float32](Addr(i12))
+			v20 = v20*v4 + v6
+			v21 := v20 * float32(-1.442695)
+			v22 := max(float32(-100), v21)
+			v23 := min(float32(100), v22)
+			v24 := float32(math.RoundToEven(float64(v23)))
+			v23 = v23 - v24
+			v25 := float32(0.0013264731)
+			v25 = v25*v23 + float32(0.009671513)
+			v25 = v25*v23 + float32(0.055507336)
+			v25 = v25*v23 + float32(0.24022242)
+			v25 = v25*v23 + float32(0.693147)
+			v25 = v25*v23 + float32(1)
+			v25 = math.Float32frombits(math.Float32bits(v25) + uint32(int32(v24))<<23)
+			v26 := v25 + float32(1)
+			v27 := float32(1) / v26
+			v28 := float32(1) - v27
+			v28 = v28*v20 + float32(1)
+			v29 := v28 * v27
+			v30 := *at[float32](Addr(i15))
+			v31 := v29 * v30
+			v9 = v9 + v31
+			v32 := *at[float32](Addr(i12))
+			v33 := v32 - v8
+			v10 += v31 * v33
+			*at[float32](Addr(i18)) = v31
+			i12 += i11
+			i15 += i14
+			i18 += i17
+			i13 += i11
+			i16 += i14
+			i19 += -1
 		}
-		i28 := pSums
-		v29 := *at[float32](Addr(i28 + i2*1))
-		v30 := v9 + v29
-		*at[float32](Addr(i28 + i2*1)) = v30
-		i31 := pProducts
-		v32 := *at[float32](Addr(i31 + i2*1))
-		v33 := v10 + v32
-		*at[float32](Addr(i31 + i2*1)) = v33
+		i34 := pSums
+		v35 := *at[float32](Addr(i34 + i2*1))
+		v36 := v9 + v35
+		*at[float32](Addr(i34 + i2*1)) = v36
+		i37 := pProducts
+		v38 := *at[float32](Addr(i37 + i2*1))
+		v39 := v10 + v38
+		*at[float32](Addr(i37 + i2*1)) = v39
 		i2 += 4
 		i1 += -1
 	}
@@ -1220,30 +1699,36 @@ func portableBlend(p Blend) {
 		v6 := *at[float32](Addr(i5 + i2*1))
 		i7 := pC
 		v8 := *at[float32](Addr(i7 + i2*1))
-		i9 := pX
-		i9 += i2
-		i10 := pZ
+		i9 := pXRow
+		i10 := pX
 		i10 += i2
-		i11 := pY
-		i11 += i2
-		i12 := pAddend
+		i11 := pZRow
+		i12 := pZ
 		i12 += i2
-		for range pRows {
-			i13 := pYAhead
-			_ = i13 + i11*1
-			v14 := *at[float32](Addr(i9))
-			v14 = v14*v4 + v8
-			v15 := *at[float32](Addr(i10))
-			v14 += v6 * v15
+		i13 := pY
+		i13 += i2
+		i14 := i13
+		i14 += pYAhead
+		i15 := pAddend
+		i15 += i2
+		i16 := pRows
+		for i16 > 0 {
+			_ = i14
+			v17 := *at[float32](Addr(i10))
+			v17 = v17*v4 + v8
+			v18 := *at[float32](Addr(i12))
+			v17 += v6 * v18
 			if pAddend > 0 {
-				v16 := *at[float32](Addr(i12))
-				v14 = v14 + v16
+				v19 := *at[float32](Addr(i15))
+				v17 = v17 + v19
 			}
-			*at[float32](Addr(i11)) = v14
-			i9 += pXRow
-			i10 += pZRow
-			i11 += pXRow
-			i12 += pXRow
+			*at[float32](Addr(i13)) = v17
+			i10 += i9
+			i12 += i11
+			i13 += i9
+			i15 += i9
+			i14 += i9
+			i16 += -1
 		}
 		i2 += 4
 		i1 += -1
@@ -1271,75 +1756,79 @@ func portableSoftmax(p Softmax) {
 	v2 := v1 * float32(1.442695)
 	i3 := pLargest
 	v4 := *at[float32](Addr(i3))
-	i5 := pX
-	i5 += 0
-	for range pRows {
-		v6 := *at[float32](Addr(i5))
-		v4 = max(v4, v6)
-		i5 += pXRow
-	}
-	i7 := pCols
-	i8 := 0
+	i5 := pXRow
+	i6 := pX
+	i6 += 0
+	i7 := pRows
 	for i7 > 0 {
-		_ = i7
-		v9 := max(float32(-3.4028235e+38), v4)
-		i10 := pLargest
-		v11 := *at[float32](Addr(i10 + i8*1))
-		v12 := v11 - v9
-		v13 := v12 * v2
-		v14 := max(float32(-60), v13)
-		v15 := float32(math.RoundToEven(float64(v14)))
-		v14 = v14 - v15
-		v16 := float32(0.0001540353)
-		v16 = v16*v14 + float32(0.0013333558)
-		v16 = v16*v14 + float32(0.009618129)
-		v16 = v16*v14 + float32(0.05550411)
-		v16 = v16*v14 + float32(0.2402265)
-		v16 = v16*v14 + float32(0.6931472)
-		v16 = v16*v14 + float32(1)
-		v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
-		*at[float32](Addr(i10 + i8*1)) = v4
-		v4 = *at[float32](Addr(i10 + i8*1 + 4))
-		i17 := pSum
-		v18 := *at[float32](Addr(i17 + i8*1))
-		v19 := v16 * v18
-		i20 := pX
-		i20 += i8
-		for range pRows {
-			v21 := *at[float32](Addr(i20 + 4))
-			v4 = max(v4, v21)
-			v22 := *at[float32](Addr(i20))
-			v23 := v22 - v9
-			v24 := v23 * v2
-			v25 := max(float32(-60), v24)
-			v26 := float32(math.RoundToEven(float64(v25)))
-			v25 = v25 - v26
-			v27 := float32(0.0001540353)
-			v27 = v27*v25 + float32(0.0013333558)
-			v27 = v27*v25 + float32(0.009618129)
-			v27 = v27*v25 + float32(0.05550411)
-			v27 = v27*v25 + float32(0.2402265)
-			v27 = v27*v25 + float32(0.6931472)
-			v27 = v27*v25 + float32(1)
-			v27 = math.Float32frombits(math.Float32bits(v27) + uint32(int32(v26))<<23)
-			v19 = v19 + v27
-			*at[float32](Addr(i20)) = v27
-			i20 += pXRow
+		v8 := *at[float32](Addr(i6))
+		v4 = max(v4, v8)
+		i6 += i5
+		i7 += -1
+	}
+	i9 := pCols
+	i10 := 0
+	for i9 > 0 {
+		_ = i9
+		v11 := max(float32(-3.4028235e+38), v4)
+		i12 := pLargest
+		v13 := *at[float32](Addr(i12 + i10*1))
+		v14 := v13 - v11
+		v15 := v14 * v2
+		v16 := max(float32(-60), v15)
+		v17 := float32(math.RoundToEven(float64(v16)))
+		v16 = v16 - v17
+		v18 := float32(0.0013264731)
+		v18 = v18*v16 + float32(0.009671513)
+		v18 = v18*v16 + float32(0.055507336)
+		v18 = v18*v16 + float32(0.24022242)
+		v18 = v18*v16 + float32(0.693147)
+		v18 = v18*v16 + float32(1)
+		v18 = math.Float32frombits(math.Float32bits(v18) + uint32(int32(v17))<<23)
+		*at[float32](Addr(i12 + i10*1)) = v4
+		v4 = *at[float32](Addr(i12 + i10*1 + 4))
+		i19 := pSum
+		v20 := *at[float32](Addr(i19 + i10*1))
+		v21 := v18 * v20
+		i22 := pXRow
+		i23 := pX
+		i23 += i10
+		i24 := pRows
+		for i24 > 0 {
+			v25 := *at[float32](Addr(i23 + 4))
+			v4 = max(v4, v25)
+			v26 := *at[float32](Addr(i23))
+			v27 := v26 - v11
+			v28 := v27 * v2
+			v29 := max(float32(-60), v28)
+			v30 := float32(math.RoundToEven(float64(v29)))
+			v29 = v29 - v30
+			v31 := float32(0.0013264731)
+			v31 = v31*v29 + float32(0.009671513)
+			v31 = v31*v29 + float32(0.055507336)
+			v31 = v31*v29 + float32(0.24022242)
+			v31 = v31*v29 + float32(0.693147)
+			v31 = v31*v29 + float32(1)
+			v31 = math.Float32frombits(math.Float32bits(v31) + uint32(int32(v30))<<23)
+			v21 = v21 + v31
+			*at[float32](Addr(i23)) = v31
+			i23 += i22
+			i24 += -1
 		}
-		i28 := pSum
-		*at[float32](Addr(i28 + i8*1)) = v19
+		i32 := pSum
+		*at[float32](Addr(i32 + i10*1)) = v21
 		if pYRows > 0 {
-			i29 := pY
-			i29 += i8
+			i33 := pY
+			i33 += i10
 			for range pYRows {
-				v30 := *at[float32](Addr(i29))
-				v31 := v16 * v30
-				*at[float32](Addr(i29)) = v31
-				i29 += pXRow
+				v34 := *at[float32](Addr(i33))
+				v35 := v18 * v34
+				*at[float32](Addr(i33)) = v35
+				i33 += pXRow
 			}
 		}
-		i8 += 4
-		i7 += -1
+		i10 += 4
+		i9 += -1
 	}
 }
 
@@ -1360,30 +1849,36 @@ func portableSoftmaxGrad(p SoftmaxGrad) {
 	for i2 > 0 {
 		_ = i2
 		v4 := float32(0)
-		i5 := pX
-		i5 += i3
-		i6 := pD
+		i5 := pXRow
+		i6 := pX
 		i6 += i3
-		for range pRows {
-			v7 := *at[float32](Addr(i5))
-			v8 := *at[float32](Addr(i6))
-			v4 += v7 * v8
-			i5 += pXRow
-			i6 += pXRow
+		i7 := pD
+		i7 += i3
+		i8 := pRows
+		for i8 > 0 {
+			v9 := *at[float32](Addr(i6))
+			v10 := *at[float32](Addr(i7))
+			v4 += v9 * v10
+			i6 += i5
+			i7 += i5
+			i8 += -1
 		}
-		i9 := pX
-		i9 += i3
-		i10 := pD
-		i10 += i3
-		for range pRows {
-			v11 := *at[float32](Addr(i9))
-			v12 := v1 * v11
-			v13 := *at[float32](Addr(i10))
-			v14 := v13 - v4
-			v15 := v12 * v14
-			*at[float32](Addr(i10)) = v15
-			i9 += pXRow
-			i10 += pXRow
+		i11 := pXRow
+		i12 := pX
+		i12 += i3
+		i13 := pD
+		i13 += i3
+		i14 := pRows
+		for i14 > 0 {
+			v15 := *at[float32](Addr(i12))
+			v16 := v1 * v15
+			v17 := *at[float32](Addr(i13))
+			v18 := v17 - v4
+			v19 := v16 * v18
+			*at[float32](Addr(i13)) = v19
+			i12 += i11
+			i13 += i11
+			i14 += -1
 		}
 		i3 += 4
 		i2 += -1
@@ -1615,12 +2110,11 @@ func portableGEGLU(p GEGLU) {
 			v14 := min(float32(100), v13)
 			v15 := float32(math.RoundToEven(float64(v14)))
 			v14 = v14 - v15
-			v16 := float32(0.0001540353)
-			v16 = v16*v14 + float32(0.0013333558)
-			v16 = v16*v14 + float32(0.009618129)
-			v16 = v16*v14 + float32(0.05550411)
-			v16 = v16*v14 + float32(0.2402265)
-			v16 = v16*v14 + float32(0.6931472)
+			v16 := float32(0.0013264731)
+			v16 = v16*v14 + float32(0.009671513)
+			v16 = v16*v14 + float32(0.055507336)
+			v16 = v16*v14 + float32(0.24022242)
+			v16 = v16*v14 + float32(0.693147)
 			v16 = v16*v14 + float32(1)
 			v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
 			v17 := v16 * float32(0.3989423)
@@ -1688,12 +2182,11 @@ func portableGEGLUGrad(p GEGLUGrad) {
 			v14 := min(float32(100), v13)
 			v15 := float32(math.RoundToEven(float64(v14)))
 			v14 = v14 - v15
-			v16 := float32(0.0001540353)
-			v16 = v16*v14 + float32(0.0013333558)
-			v16 = v16*v14 + float32(0.009618129)
-			v16 = v16*v14 + float32(0.05550411)
-			v16 = v16*v14 + float32(0.2402265)
-			v16 = v16*v14 + float32(0.6931472)
+			v16 := float32(0.0013264731)
+			v16 = v16*v14 + float32(0.009671513)
+			v16 = v16*v14 + float32(0.055507336)
+			v16 = v16*v14 + float32(0.24022242)
+			v16 = v16*v14 + float32(0.693147)
 			v16 = v16*v14 + float32(1)
 			v16 = math.Float32frombits(math.Float32bits(v16) + uint32(int32(v15))<<23)
 			v17 := v16 * float32(0.3989423)
@@ -1831,12 +2324,11 @@ func portableSiLU(p Unary) {
 		v7 := min(float32(100), v6)
 		v8 := float32(math.RoundToEven(float64(v7)))
 		v7 = v7 - v8
-		v9 := float32(0.0001540353)
-		v9 = v9*v7 + float32(0.0013333558)
-		v9 = v9*v7 + float32(0.009618129)
-		v9 = v9*v7 + float32(0.05550411)
-		v9 = v9*v7 + float32(0.2402265)
-		v9 = v9*v7 + float32(0.6931472)
+		v9 := float32(0.0013264731)
+		v9 = v9*v7 + float32(0.009671513)
+		v9 = v9*v7 + float32(0.055507336)
+		v9 = v9*v7 + float32(0.24022242)
+		v9 = v9*v7 + float32(0.693147)
 		v9 = v9*v7 + float32(1)
 		v9 = math.Float32frombits(math.Float32bits(v9) + uint32(int32(v8))<<23)
 		v10 := v9 + float32(1)
@@ -1870,12 +2362,11 @@ func portableSiLUGrad(p Binary) {
 		v9 := min(float32(100), v8)
 		v10 := float32(math.RoundToEven(float64(v9)))
 		v9 = v9 - v10
-		v11 := float32(0.0001540353)
-		v11 = v11*v9 + float32(0.0013333558)
-		v11 = v11*v9 + float32(0.009618129)
-		v11 = v11*v9 + float32(0.05550411)
-		v11 = v11*v9 + float32(0.2402265)
-		v11 = v11*v9 + float32(0.6931472)
+		v11 := float32(0.0013264731)
+		v11 = v11*v9 + float32(0.009671513)
+		v11 = v11*v9 + float32(0.055507336)
+		v11 = v11*v9 + float32(0.24022242)
+		v11 = v11*v9 + float32(0.693147)
 		v11 = v11*v9 + float32(1)
 		v11 = math.Float32frombits(math.Float32bits(v11) + uint32(int32(v10))<<23)
 		v12 := v11 + float32(1)
@@ -1916,12 +2407,11 @@ func portableGELU(p Unary) {
 		v13 := min(float32(100), v12)
 		v14 := float32(math.RoundToEven(float64(v13)))
 		v13 = v13 - v14
-		v15 := float32(0.0001540353)
-		v15 = v15*v13 + float32(0.0013333558)
-		v15 = v15*v13 + float32(0.009618129)
-		v15 = v15*v13 + float32(0.05550411)
-		v15 = v15*v13 + float32(0.2402265)
-		v15 = v15*v13 + float32(0.6931472)
+		v15 := float32(0.0013264731)
+		v15 = v15*v13 + float32(0.009671513)
+		v15 = v15*v13 + float32(0.055507336)
+		v15 = v15*v13 + float32(0.24022242)
+		v15 = v15*v13 + float32(0.693147)
 		v15 = v15*v13 + float32(1)
 		v15 = math.Float32frombits(math.Float32bits(v15) + uint32(int32(v14))<<23)
 		v16 := v15 * float32(0.3989423)
@@ -1971,12 +2461,11 @@ func portableGELUGrad(p Binary) {
 		v15 := min(float32(100), v14)
 		v16 := float32(math.RoundToEven(float64(v15)))
 		v15 = v15 - v16
-		v17 := float32(0.0001540353)
-		v17 = v17*v15 + float32(0.0013333558)
-		v17 = v17*v15 + float32(0.009618129)
-		v17 = v17*v15 + float32(0.05550411)
-		v17 = v17*v15 + float32(0.2402265)
-		v17 = v17*v15 + float32(0.6931472)
+		v17 := float32(0.0013264731)
+		v17 = v17*v15 + float32(0.009671513)
+		v17 = v17*v15 + float32(0.055507336)
+		v17 = v17*v15 + float32(0.24022242)
+		v17 = v17*v15 + float32(0.693147)
 		v17 = v17*v15 + float32(1)
 		v17 = math.Float32frombits(math.Float32bits(v17) + uint32(int32(v16))<<23)
 		v18 := v17 * float32(0.3989423)
@@ -2021,12 +2510,11 @@ func portableTanhGELU(p Unary) {
 		v10 := min(float32(100), v9)
 		v11 := float32(math.RoundToEven(float64(v10)))
 		v10 = v10 - v11
-		v12 := float32(0.0001540353)
-		v12 = v12*v10 + float32(0.0013333558)
-		v12 = v12*v10 + float32(0.009618129)
-		v12 = v12*v10 + float32(0.05550411)
-		v12 = v12*v10 + float32(0.2402265)
-		v12 = v12*v10 + float32(0.6931472)
+		v12 := float32(0.0013264731)
+		v12 = v12*v10 + float32(0.009671513)
+		v12 = v12*v10 + float32(0.055507336)
+		v12 = v12*v10 + float32(0.24022242)
+		v12 = v12*v10 + float32(0.693147)
 		v12 = v12*v10 + float32(1)
 		v12 = math.Float32frombits(math.Float32bits(v12) + uint32(int32(v11))<<23)
 		v13 := v12 + float32(1)
@@ -2064,12 +2552,11 @@ func portableTanhGELUGrad(p Binary) {
 		v12 := min(float32(100), v11)
 		v13 := float32(math.RoundToEven(float64(v12)))
 		v12 = v12 - v13
-		v14 := float32(0.0001540353)
-		v14 = v14*v12 + float32(0.0013333558)
-		v14 = v14*v12 + float32(0.009618129)
-		v14 = v14*v12 + float32(0.05550411)
-		v14 = v14*v12 + float32(0.2402265)
-		v14 = v14*v12 + float32(0.6931472)
+		v14 := float32(0.0013264731)
+		v14 = v14*v12 + float32(0.009671513)
+		v14 = v14*v12 + float32(0.055507336)
+		v14 = v14*v12 + float32(0.24022242)
+		v14 = v14*v12 + float32(0.693147)
 		v14 = v14*v12 + float32(1)
 		v14 = math.Float32frombits(math.Float32bits(v14) + uint32(int32(v13))<<23)
 		v15 := v14 + float32(1)
@@ -2400,7 +2887,7 @@ func portablePairGemm(p Gemm) {
 			i6 := pRows
 			i7 := pA
 			i8 := i2
-			for i6 > 1 {
+			for i6 > 3 {
 				v9 := float32(0)
 				v10 := float32(0)
 				v11 := float32(0)
@@ -2409,548 +2896,980 @@ func portablePairGemm(p Gemm) {
 				v14 := float32(0)
 				v15 := float32(0)
 				v16 := float32(0)
+				v17 := float32(0)
+				v18 := float32(0)
+				v19 := float32(0)
+				v20 := float32(0)
+				v21 := float32(0)
+				v22 := float32(0)
+				v23 := float32(0)
+				v24 := float32(0)
 				if pAddend > 0 {
-					i17 := pAddend
-					i17 += i8
-					v9 = *at[float32](Addr(i17))
-					v10 = *at[float32](Addr(i17 + 4))
-					v11 = *at[float32](Addr(i17 + 8))
-					v12 = *at[float32](Addr(i17 + 12))
-					i17 += pCRow
-					v13 = *at[float32](Addr(i17))
-					v14 = *at[float32](Addr(i17 + 4))
-					v15 = *at[float32](Addr(i17 + 8))
-					v16 = *at[float32](Addr(i17 + 12))
-					i17 += pCRow
+					i25 := pAddend
+					i25 += i8
+					v9 = *at[float32](Addr(i25))
+					v10 = *at[float32](Addr(i25 + 4))
+					v11 = *at[float32](Addr(i25 + 8))
+					v12 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v13 = *at[float32](Addr(i25))
+					v14 = *at[float32](Addr(i25 + 4))
+					v15 = *at[float32](Addr(i25 + 8))
+					v16 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v17 = *at[float32](Addr(i25))
+					v18 = *at[float32](Addr(i25 + 4))
+					v19 = *at[float32](Addr(i25 + 8))
+					v20 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
+					v21 = *at[float32](Addr(i25))
+					v22 = *at[float32](Addr(i25 + 4))
+					v23 = *at[float32](Addr(i25 + 8))
+					v24 = *at[float32](Addr(i25 + 12))
+					i25 += pCRow
 				}
-				i18 := pARow
-				i19 := i7
-				i20 := i19
-				i19 += i18
-				i19 += i18
-				i7 = i19
-				i21 := pB
-				i21 += i2
-				i22 := pACol
-				i23 := pBRow
-				i24 := pSoonBytes
-				i25 := pLaterBytes
+				i26 := pARow
+				i27 := i7
+				i28 := i27
+				i27 += i26
+				i27 += i26
+				i27 += i26
+				i29 := i27
+				i27 += i26
+				i7 = i27
+				i30 := pB
+				i30 += i2
+				i31 := pBRow
+				i32 := pSoonBytes
+				i33 := pLaterBytes
 				for range pDepth {
-					v26 := *at[float32](Addr(i21))
-					v27 := *at[float32](Addr(i21 + 4))
-					v28 := *at[float32](Addr(i21 + 8))
-					v29 := *at[float32](Addr(i21 + 12))
-					v30 := *at[float32](Addr(i20))
-					v9 += pairProduct(v30, v26)
-					v10 += pairProduct(v30, v27)
-					v11 += pairProduct(v30, v28)
-					v12 += pairProduct(v30, v29)
-					v31 := *at[float32](Addr(i20 + i18*1))
-					v13 += pairProduct(v31, v26)
-					v14 += pairProduct(v31, v27)
-					v15 += pairProduct(v31, v28)
-					v16 += pairProduct(v31, v29)
+					v34 := *at[float32](Addr(i30))
+					v35 := *at[float32](Addr(i30 + 4))
+					v36 := *at[float32](Addr(i30 + 8))
+					v37 := *at[float32](Addr(i30 + 12))
+					v38 := *at[float32](Addr(i28))
+					v9 += pairProduct(v38, v34)
+					v10 += pairProduct(v38, v35)
+					v11 += pairProduct(v38, v36)
+					v12 += pairProduct(v38, v37)
+					v39 := *at[float32](Addr(i28 + i26*1))
+					v13 += pairProduct(v39, v34)
+					v14 += pairProduct(v39, v35)
+					v15 += pairProduct(v39, v36)
+					v16 += pairProduct(v39, v37)
+					v40 := *at[float32](Addr(i28 + i26*2))
+					v17 += pairProduct(v40, v34)
+					v18 += pairProduct(v40, v35)
+					v19 += pairProduct(v40, v36)
+					v20 += pairProduct(v40, v37)
+					v41 := *at[float32](Addr(i29))
+					v21 += pairProduct(v41, v34)
+					v22 += pairProduct(v41, v35)
+					v23 += pairProduct(v41, v36)
+					v24 += pairProduct(v41, v37)
 					_ = i3
 					_ = i1
-					i3 += i24
-					i1 += i25
-					i21 += i23
-					i20 += i22
+					i3 += i32
+					i1 += i33
+					i30 += i31
+					i28 += pACol
+					i29 += pACol
 				}
 				if pBias > 0 {
-					i32 := pBias
-					i32 += i2
-					v33 := *at[float32](Addr(i32))
-					v9 = v9 + v33
-					v13 = v13 + v33
-					v34 := *at[float32](Addr(i32 + 4))
-					v10 = v10 + v34
-					v14 = v14 + v34
-					v35 := *at[float32](Addr(i32 + 8))
-					v11 = v11 + v35
-					v15 = v15 + v35
-					v36 := *at[float32](Addr(i32 + 12))
-					v12 = v12 + v36
-					v16 = v16 + v36
+					i42 := pBias
+					i42 += i2
+					v43 := *at[float32](Addr(i42))
+					v9 = v9 + v43
+					v13 = v13 + v43
+					v17 = v17 + v43
+					v21 = v21 + v43
+					v44 := *at[float32](Addr(i42 + 4))
+					v10 = v10 + v44
+					v14 = v14 + v44
+					v18 = v18 + v44
+					v22 = v22 + v44
+					v45 := *at[float32](Addr(i42 + 8))
+					v11 = v11 + v45
+					v15 = v15 + v45
+					v19 = v19 + v45
+					v23 = v23 + v45
+					v46 := *at[float32](Addr(i42 + 12))
+					v12 = v12 + v46
+					v16 = v16 + v46
+					v20 = v20 + v46
+					v24 = v24 + v46
 				}
-				i37 := pC
-				i37 += i8
-				i38 := i8
-				i39 := pCRow
-				*at[float32](Addr(i37)) = v9
-				*at[float32](Addr(i37 + 4)) = v10
-				*at[float32](Addr(i37 + 8)) = v11
-				*at[float32](Addr(i37 + 12)) = v12
-				i37 += i39
-				i38 += i39
-				*at[float32](Addr(i37)) = v13
-				*at[float32](Addr(i37 + 4)) = v14
-				*at[float32](Addr(i37 + 8)) = v15
-				*at[float32](Addr(i37 + 12)) = v16
-				i37 += i39
-				i38 += i39
-				i8 = i38
+				i47 := pC
+				i47 += i8
+				i48 := i8
+				i49 := pCRow
+				*at[float32](Addr(i47)) = v9
+				*at[float32](Addr(i47 + 4)) = v10
+				*at[float32](Addr(i47 + 8)) = v11
+				*at[float32](Addr(i47 + 12)) = v12
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v13
+				*at[float32](Addr(i47 + 4)) = v14
+				*at[float32](Addr(i47 + 8)) = v15
+				*at[float32](Addr(i47 + 12)) = v16
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v17
+				*at[float32](Addr(i47 + 4)) = v18
+				*at[float32](Addr(i47 + 8)) = v19
+				*at[float32](Addr(i47 + 12)) = v20
+				i47 += i49
+				i48 += i49
+				*at[float32](Addr(i47)) = v21
+				*at[float32](Addr(i47 + 4)) = v22
+				*at[float32](Addr(i47 + 8)) = v23
+				*at[float32](Addr(i47 + 12)) = v24
+				i47 += i49
+				i48 += i49
+				i8 = i48
+				i6 += -4
+			}
+			for i6 > 1 {
+				v50 := float32(0)
+				v51 := float32(0)
+				v52 := float32(0)
+				v53 := float32(0)
+				v54 := float32(0)
+				v55 := float32(0)
+				v56 := float32(0)
+				v57 := float32(0)
+				if pAddend > 0 {
+					i58 := pAddend
+					i58 += i8
+					v50 = *at[float32](Addr(i58))
+					v51 = *at[float32](Addr(i58 + 4))
+					v52 = *at[float32](Addr(i58 + 8))
+					v53 = *at[float32](Addr(i58 + 12))
+					i58 += pCRow
+					v54 = *at[float32](Addr(i58))
+					v55 = *at[float32](Addr(i58 + 4))
+					v56 = *at[float32](Addr(i58 + 8))
+					v57 = *at[float32](Addr(i58 + 12))
+					i58 += pCRow
+				}
+				i59 := pARow
+				i60 := i7
+				i61 := i60
+				i60 += i59
+				i60 += i59
+				i7 = i60
+				i62 := pB
+				i62 += i2
+				i63 := pBRow
+				i64 := pSoonBytes
+				i65 := pLaterBytes
+				for range pDepth {
+					v66 := *at[float32](Addr(i62))
+					v67 := *at[float32](Addr(i62 + 4))
+					v68 := *at[float32](Addr(i62 + 8))
+					v69 := *at[float32](Addr(i62 + 12))
+					v70 := *at[float32](Addr(i61))
+					v50 += pairProduct(v70, v66)
+					v51 += pairProduct(v70, v67)
+					v52 += pairProduct(v70, v68)
+					v53 += pairProduct(v70, v69)
+					v71 := *at[float32](Addr(i61 + i59*1))
+					v54 += pairProduct(v71, v66)
+					v55 += pairProduct(v71, v67)
+					v56 += pairProduct(v71, v68)
+					v57 += pairProduct(v71, v69)
+					_ = i3
+					_ = i1
+					i3 += i64
+					i1 += i65
+					i62 += i63
+					i61 += pACol
+				}
+				if pBias > 0 {
+					i72 := pBias
+					i72 += i2
+					v73 := *at[float32](Addr(i72))
+					v50 = v50 + v73
+					v54 = v54 + v73
+					v74 := *at[float32](Addr(i72 + 4))
+					v51 = v51 + v74
+					v55 = v55 + v74
+					v75 := *at[float32](Addr(i72 + 8))
+					v52 = v52 + v75
+					v56 = v56 + v75
+					v76 := *at[float32](Addr(i72 + 12))
+					v53 = v53 + v76
+					v57 = v57 + v76
+				}
+				i77 := pC
+				i77 += i8
+				i78 := i8
+				i79 := pCRow
+				*at[float32](Addr(i77)) = v50
+				*at[float32](Addr(i77 + 4)) = v51
+				*at[float32](Addr(i77 + 8)) = v52
+				*at[float32](Addr(i77 + 12)) = v53
+				i77 += i79
+				i78 += i79
+				*at[float32](Addr(i77)) = v54
+				*at[float32](Addr(i77 + 4)) = v55
+				*at[float32](Addr(i77 + 8)) = v56
+				*at[float32](Addr(i77 + 12)) = v57
+				i77 += i79
+				i78 += i79
+				i8 = i78
 				i6 += -2
 			}
 			for i6 > 0 {
-				v40 := float32(0)
-				v41 := float32(0)
-				v42 := float32(0)
-				v43 := float32(0)
+				v80 := float32(0)
+				v81 := float32(0)
+				v82 := float32(0)
+				v83 := float32(0)
 				if pAddend > 0 {
-					i44 := pAddend
-					i44 += i8
-					v40 = *at[float32](Addr(i44))
-					v41 = *at[float32](Addr(i44 + 4))
-					v42 = *at[float32](Addr(i44 + 8))
-					v43 = *at[float32](Addr(i44 + 12))
-					i44 += pCRow
+					i84 := pAddend
+					i84 += i8
+					v80 = *at[float32](Addr(i84))
+					v81 = *at[float32](Addr(i84 + 4))
+					v82 = *at[float32](Addr(i84 + 8))
+					v83 = *at[float32](Addr(i84 + 12))
+					i84 += pCRow
 				}
-				i45 := pARow
-				i46 := i7
-				i47 := i46
-				i46 += i45
-				i7 = i46
-				i48 := pB
-				i48 += i2
-				i49 := pACol
-				i50 := pBRow
-				i51 := pSoonBytes
-				i52 := pLaterBytes
+				i85 := pARow
+				i86 := i7
+				i87 := i86
+				i86 += i85
+				i7 = i86
+				i88 := pB
+				i88 += i2
+				i89 := pBRow
+				i90 := pSoonBytes
+				i91 := pLaterBytes
 				for range pDepth {
-					v53 := *at[float32](Addr(i48))
-					v54 := *at[float32](Addr(i48 + 4))
-					v55 := *at[float32](Addr(i48 + 8))
-					v56 := *at[float32](Addr(i48 + 12))
-					v57 := *at[float32](Addr(i47))
-					v40 += pairProduct(v57, v53)
-					v41 += pairProduct(v57, v54)
-					v42 += pairProduct(v57, v55)
-					v43 += pairProduct(v57, v56)
+					v92 := *at[float32](Addr(i88))
+					v93 := *at[float32](Addr(i88 + 4))
+					v94 := *at[float32](Addr(i88 + 8))
+					v95 := *at[float32](Addr(i88 + 12))
+					v96 := *at[float32](Addr(i87))
+					v80 += pairProduct(v96, v92)
+					v81 += pairProduct(v96, v93)
+					v82 += pairProduct(v96, v94)
+					v83 += pairProduct(v96, v95)
 					_ = i3
 					_ = i1
-					i3 += i51
-					i1 += i52
-					i48 += i50
-					i47 += i49
+					i3 += i90
+					i1 += i91
+					i88 += i89
+					i87 += pACol
 				}
 				if pBias > 0 {
-					i58 := pBias
-					i58 += i2
-					v59 := *at[float32](Addr(i58))
-					v40 = v40 + v59
-					v60 := *at[float32](Addr(i58 + 4))
-					v41 = v41 + v60
-					v61 := *at[float32](Addr(i58 + 8))
-					v42 = v42 + v61
-					v62 := *at[float32](Addr(i58 + 12))
-					v43 = v43 + v62
+					i97 := pBias
+					i97 += i2
+					v98 := *at[float32](Addr(i97))
+					v80 = v80 + v98
+					v99 := *at[float32](Addr(i97 + 4))
+					v81 = v81 + v99
+					v100 := *at[float32](Addr(i97 + 8))
+					v82 = v82 + v100
+					v101 := *at[float32](Addr(i97 + 12))
+					v83 = v83 + v101
 				}
-				i63 := pC
-				i63 += i8
-				i64 := i8
-				i65 := pCRow
-				*at[float32](Addr(i63)) = v40
-				*at[float32](Addr(i63 + 4)) = v41
-				*at[float32](Addr(i63 + 8)) = v42
-				*at[float32](Addr(i63 + 12)) = v43
-				i63 += i65
-				i64 += i65
-				i8 = i64
+				i102 := pC
+				i102 += i8
+				i103 := i8
+				i104 := pCRow
+				*at[float32](Addr(i102)) = v80
+				*at[float32](Addr(i102 + 4)) = v81
+				*at[float32](Addr(i102 + 8)) = v82
+				*at[float32](Addr(i102 + 12)) = v83
+				i102 += i104
+				i103 += i104
+				i8 = i103
 				i6 += -1
 			}
 			i2 += 16
 			i4 += -4
 		}
 		for i4 > 2 {
-			i66 := i4
-			i66 += -2
-			_ = i66
-			i67 := pRows
-			i68 := pA
-			i69 := i2
-			for i67 > 1 {
-				v70 := float32(0)
-				v71 := float32(0)
-				v72 := float32(0)
-				v73 := float32(0)
-				v74 := float32(0)
-				v75 := float32(0)
+			i105 := i4
+			i105 += -2
+			_ = i105
+			i106 := pRows
+			i107 := pA
+			i108 := i2
+			for i106 > 3 {
+				v109 := float32(0)
+				v110 := float32(0)
+				v111 := float32(0)
+				v112 := float32(0)
+				v113 := float32(0)
+				v114 := float32(0)
+				v115 := float32(0)
+				v116 := float32(0)
+				v117 := float32(0)
+				v118 := float32(0)
+				v119 := float32(0)
+				v120 := float32(0)
 				if pAddend > 0 {
-					i76 := pAddend
-					i76 += i69
-					v70 = *at[float32](Addr(i76))
-					v71 = *at[float32](Addr(i76 + 4))
-					v72 = *at[float32](Addr(i76 + 8))
-					i76 += pCRow
-					v73 = *at[float32](Addr(i76))
-					v74 = *at[float32](Addr(i76 + 4))
-					v75 = *at[float32](Addr(i76 + 8))
-					i76 += pCRow
+					i121 := pAddend
+					i121 += i108
+					v109 = *at[float32](Addr(i121))
+					v110 = *at[float32](Addr(i121 + 4))
+					v111 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v112 = *at[float32](Addr(i121))
+					v113 = *at[float32](Addr(i121 + 4))
+					v114 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v115 = *at[float32](Addr(i121))
+					v116 = *at[float32](Addr(i121 + 4))
+					v117 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
+					v118 = *at[float32](Addr(i121))
+					v119 = *at[float32](Addr(i121 + 4))
+					v120 = *at[float32](Addr(i121 + 8))
+					i121 += pCRow
 				}
-				i77 := pARow
-				i78 := i68
-				i79 := i78
-				i78 += i77
-				i78 += i77
-				i68 = i78
-				i80 := pB
-				i80 += i2
-				i81 := pACol
-				i82 := pBRow
-				i83 := pSoonBytes
-				i84 := pLaterBytes
+				i122 := pARow
+				i123 := i107
+				i124 := i123
+				i123 += i122
+				i123 += i122
+				i123 += i122
+				i125 := i123
+				i123 += i122
+				i107 = i123
+				i126 := pB
+				i126 += i2
+				i127 := pBRow
+				i128 := pSoonBytes
+				i129 := pLaterBytes
 				for range pDepth {
-					v85 := *at[float32](Addr(i80))
-					v86 := *at[float32](Addr(i80 + 4))
-					v87 := *at[float32](Addr(i80 + 8))
-					v88 := *at[float32](Addr(i79))
-					v70 += pairProduct(v88, v85)
-					v71 += pairProduct(v88, v86)
-					v72 += pairProduct(v88, v87)
-					v89 := *at[float32](Addr(i79 + i77*1))
-					v73 += pairProduct(v89, v85)
-					v74 += pairProduct(v89, v86)
-					v75 += pairProduct(v89, v87)
+					v130 := *at[float32](Addr(i126))
+					v131 := *at[float32](Addr(i126 + 4))
+					v132 := *at[float32](Addr(i126 + 8))
+					v133 := *at[float32](Addr(i124))
+					v109 += pairProduct(v133, v130)
+					v110 += pairProduct(v133, v131)
+					v111 += pairProduct(v133, v132)
+					v134 := *at[float32](Addr(i124 + i122*1))
+					v112 += pairProduct(v134, v130)
+					v113 += pairProduct(v134, v131)
+					v114 += pairProduct(v134, v132)
+					v135 := *at[float32](Addr(i124 + i122*2))
+					v115 += pairProduct(v135, v130)
+					v116 += pairProduct(v135, v131)
+					v117 += pairProduct(v135, v132)
+					v136 := *at[float32](Addr(i125))
+					v118 += pairProduct(v136, v130)
+					v119 += pairProduct(v136, v131)
+					v120 += pairProduct(v136, v132)
 					_ = i3
 					_ = i1
-					i3 += i83
-					i1 += i84
-					i80 += i82
-					i79 += i81
+					i3 += i128
+					i1 += i129
+					i126 += i127
+					i124 += pACol
+					i125 += pACol
 				}
 				if pBias > 0 {
-					i90 := pBias
-					i90 += i2
-					v91 := *at[float32](Addr(i90))
-					v70 = v70 + v91
-					v73 = v73 + v91
-					v92 := *at[float32](Addr(i90 + 4))
-					v71 = v71 + v92
-					v74 = v74 + v92
-					v93 := *at[float32](Addr(i90 + 8))
-					v72 = v72 + v93
-					v75 = v75 + v93
+					i137 := pBias
+					i137 += i2
+					v138 := *at[float32](Addr(i137))
+					v109 = v109 + v138
+					v112 = v112 + v138
+					v115 = v115 + v138
+					v118 = v118 + v138
+					v139 := *at[float32](Addr(i137 + 4))
+					v110 = v110 + v139
+					v113 = v113 + v139
+					v116 = v116 + v139
+					v119 = v119 + v139
+					v140 := *at[float32](Addr(i137 + 8))
+					v111 = v111 + v140
+					v114 = v114 + v140
+					v117 = v117 + v140
+					v120 = v120 + v140
 				}
-				i94 := pC
-				i94 += i69
-				i95 := i69
-				i96 := pCRow
-				*at[float32](Addr(i94)) = v70
-				*at[float32](Addr(i94 + 4)) = v71
-				*at[float32](Addr(i94 + 8)) = v72
-				i94 += i96
-				i95 += i96
-				*at[float32](Addr(i94)) = v73
-				*at[float32](Addr(i94 + 4)) = v74
-				*at[float32](Addr(i94 + 8)) = v75
-				i94 += i96
-				i95 += i96
-				i69 = i95
-				i67 += -2
+				i141 := pC
+				i141 += i108
+				i142 := i108
+				i143 := pCRow
+				*at[float32](Addr(i141)) = v109
+				*at[float32](Addr(i141 + 4)) = v110
+				*at[float32](Addr(i141 + 8)) = v111
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v112
+				*at[float32](Addr(i141 + 4)) = v113
+				*at[float32](Addr(i141 + 8)) = v114
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v115
+				*at[float32](Addr(i141 + 4)) = v116
+				*at[float32](Addr(i141 + 8)) = v117
+				i141 += i143
+				i142 += i143
+				*at[float32](Addr(i141)) = v118
+				*at[float32](Addr(i141 + 4)) = v119
+				*at[float32](Addr(i141 + 8)) = v120
+				i141 += i143
+				i142 += i143
+				i108 = i142
+				i106 += -4
 			}
-			for i67 > 0 {
-				v97 := float32(0)
-				v98 := float32(0)
-				v99 := float32(0)
-				if pAddend > 0 {
-					i100 := pAddend
-					i100 += i69
-					v97 = *at[float32](Addr(i100))
-					v98 = *at[float32](Addr(i100 + 4))
-					v99 = *at[float32](Addr(i100 + 8))
-					i100 += pCRow
-				}
-				i101 := pARow
-				i102 := i68
-				i103 := i102
-				i102 += i101
-				i68 = i102
-				i104 := pB
-				i104 += i2
-				i105 := pACol
-				i106 := pBRow
-				i107 := pSoonBytes
-				i108 := pLaterBytes
-				for range pDepth {
-					v109 := *at[float32](Addr(i104))
-					v110 := *at[float32](Addr(i104 + 4))
-					v111 := *at[float32](Addr(i104 + 8))
-					v112 := *at[float32](Addr(i103))
-					v97 += pairProduct(v112, v109)
-					v98 += pairProduct(v112, v110)
-					v99 += pairProduct(v112, v111)
-					_ = i3
-					_ = i1
-					i3 += i107
-					i1 += i108
-					i104 += i106
-					i103 += i105
-				}
-				if pBias > 0 {
-					i113 := pBias
-					i113 += i2
-					v114 := *at[float32](Addr(i113))
-					v97 = v97 + v114
-					v115 := *at[float32](Addr(i113 + 4))
-					v98 = v98 + v115
-					v116 := *at[float32](Addr(i113 + 8))
-					v99 = v99 + v116
-				}
-				i117 := pC
-				i117 += i69
-				i118 := i69
-				i119 := pCRow
-				*at[float32](Addr(i117)) = v97
-				*at[float32](Addr(i117 + 4)) = v98
-				*at[float32](Addr(i117 + 8)) = v99
-				i117 += i119
-				i118 += i119
-				i69 = i118
-				i67 += -1
-			}
-			i2 += 12
-			i4 += -3
-		}
-		for i4 > 1 {
-			i120 := i4
-			i120 += -1
-			_ = i120
-			i121 := pRows
-			i122 := pA
-			i123 := i2
-			for i121 > 1 {
-				v124 := float32(0)
-				v125 := float32(0)
-				v126 := float32(0)
-				v127 := float32(0)
-				if pAddend > 0 {
-					i128 := pAddend
-					i128 += i123
-					v124 = *at[float32](Addr(i128))
-					v125 = *at[float32](Addr(i128 + 4))
-					i128 += pCRow
-					v126 = *at[float32](Addr(i128))
-					v127 = *at[float32](Addr(i128 + 4))
-					i128 += pCRow
-				}
-				i129 := pARow
-				i130 := i122
-				i131 := i130
-				i130 += i129
-				i130 += i129
-				i122 = i130
-				i132 := pB
-				i132 += i2
-				i133 := pACol
-				i134 := pBRow
-				i135 := pSoonBytes
-				i136 := pLaterBytes
-				for range pDepth {
-					v137 := *at[float32](Addr(i132))
-					v138 := *at[float32](Addr(i132 + 4))
-					v139 := *at[float32](Addr(i131))
-					v124 += pairProduct(v139, v137)
-					v125 += pairProduct(v139, v138)
-					v140 := *at[float32](Addr(i131 + i129*1))
-					v126 += pairProduct(v140, v137)
-					v127 += pairProduct(v140, v138)
-					_ = i3
-					_ = i1
-					i3 += i135
-					i1 += i136
-					i132 += i134
-					i131 += i133
-				}
-				if pBias > 0 {
-					i141 := pBias
-					i141 += i2
-					v142 := *at[float32](Addr(i141))
-					v124 = v124 + v142
-					v126 = v126 + v142
-					v143 := *at[float32](Addr(i141 + 4))
-					v125 = v125 + v143
-					v127 = v127 + v143
-				}
-				i144 := pC
-				i144 += i123
-				i145 := i123
-				i146 := pCRow
-				*at[float32](Addr(i144)) = v124
-				*at[float32](Addr(i144 + 4)) = v125
-				i144 += i146
-				i145 += i146
-				*at[float32](Addr(i144)) = v126
-				*at[float32](Addr(i144 + 4)) = v127
-				i144 += i146
-				i145 += i146
-				i123 = i145
-				i121 += -2
-			}
-			for i121 > 0 {
+			for i106 > 1 {
+				v144 := float32(0)
+				v145 := float32(0)
+				v146 := float32(0)
 				v147 := float32(0)
 				v148 := float32(0)
+				v149 := float32(0)
 				if pAddend > 0 {
-					i149 := pAddend
-					i149 += i123
-					v147 = *at[float32](Addr(i149))
-					v148 = *at[float32](Addr(i149 + 4))
-					i149 += pCRow
+					i150 := pAddend
+					i150 += i108
+					v144 = *at[float32](Addr(i150))
+					v145 = *at[float32](Addr(i150 + 4))
+					v146 = *at[float32](Addr(i150 + 8))
+					i150 += pCRow
+					v147 = *at[float32](Addr(i150))
+					v148 = *at[float32](Addr(i150 + 4))
+					v149 = *at[float32](Addr(i150 + 8))
+					i150 += pCRow
 				}
-				i150 := pARow
-				i151 := i122
-				i152 := i151
-				i151 += i150
-				i122 = i151
-				i153 := pB
-				i153 += i2
-				i154 := pACol
+				i151 := pARow
+				i152 := i107
+				i153 := i152
+				i152 += i151
+				i152 += i151
+				i107 = i152
+				i154 := pB
+				i154 += i2
 				i155 := pBRow
 				i156 := pSoonBytes
 				i157 := pLaterBytes
 				for range pDepth {
-					v158 := *at[float32](Addr(i153))
-					v159 := *at[float32](Addr(i153 + 4))
-					v160 := *at[float32](Addr(i152))
-					v147 += pairProduct(v160, v158)
-					v148 += pairProduct(v160, v159)
+					v158 := *at[float32](Addr(i154))
+					v159 := *at[float32](Addr(i154 + 4))
+					v160 := *at[float32](Addr(i154 + 8))
+					v161 := *at[float32](Addr(i153))
+					v144 += pairProduct(v161, v158)
+					v145 += pairProduct(v161, v159)
+					v146 += pairProduct(v161, v160)
+					v162 := *at[float32](Addr(i153 + i151*1))
+					v147 += pairProduct(v162, v158)
+					v148 += pairProduct(v162, v159)
+					v149 += pairProduct(v162, v160)
 					_ = i3
 					_ = i1
 					i3 += i156
 					i1 += i157
-					i153 += i155
-					i152 += i154
+					i154 += i155
+					i153 += pACol
 				}
 				if pBias > 0 {
-					i161 := pBias
-					i161 += i2
-					v162 := *at[float32](Addr(i161))
-					v147 = v147 + v162
-					v163 := *at[float32](Addr(i161 + 4))
-					v148 = v148 + v163
+					i163 := pBias
+					i163 += i2
+					v164 := *at[float32](Addr(i163))
+					v144 = v144 + v164
+					v147 = v147 + v164
+					v165 := *at[float32](Addr(i163 + 4))
+					v145 = v145 + v165
+					v148 = v148 + v165
+					v166 := *at[float32](Addr(i163 + 8))
+					v146 = v146 + v166
+					v149 = v149 + v166
 				}
-				i164 := pC
-				i164 += i123
-				i165 := i123
-				i166 := pCRow
-				*at[float32](Addr(i164)) = v147
-				*at[float32](Addr(i164 + 4)) = v148
-				i164 += i166
-				i165 += i166
-				i123 = i165
-				i121 += -1
+				i167 := pC
+				i167 += i108
+				i168 := i108
+				i169 := pCRow
+				*at[float32](Addr(i167)) = v144
+				*at[float32](Addr(i167 + 4)) = v145
+				*at[float32](Addr(i167 + 8)) = v146
+				i167 += i169
+				i168 += i169
+				*at[float32](Addr(i167)) = v147
+				*at[float32](Addr(i167 + 4)) = v148
+				*at[float32](Addr(i167 + 8)) = v149
+				i167 += i169
+				i168 += i169
+				i108 = i168
+				i106 += -2
 			}
-			i2 += 8
-			i4 += -2
-		}
-		for i4 > 0 {
-			i167 := i4
-			i167 += 0
-			_ = i167
-			i168 := pRows
-			i169 := pA
-			i170 := i2
-			for i168 > 1 {
+			for i106 > 0 {
+				v170 := float32(0)
 				v171 := float32(0)
 				v172 := float32(0)
 				if pAddend > 0 {
 					i173 := pAddend
-					i173 += i170
-					v171 = *at[float32](Addr(i173))
-					i173 += pCRow
-					v172 = *at[float32](Addr(i173))
+					i173 += i108
+					v170 = *at[float32](Addr(i173))
+					v171 = *at[float32](Addr(i173 + 4))
+					v172 = *at[float32](Addr(i173 + 8))
 					i173 += pCRow
 				}
 				i174 := pARow
-				i175 := i169
+				i175 := i107
 				i176 := i175
 				i175 += i174
-				i175 += i174
-				i169 = i175
+				i107 = i175
 				i177 := pB
 				i177 += i2
-				i178 := pACol
-				i179 := pBRow
-				i180 := pSoonBytes
-				i181 := pLaterBytes
+				i178 := pBRow
+				i179 := pSoonBytes
+				i180 := pLaterBytes
 				for range pDepth {
-					v182 := *at[float32](Addr(i177))
-					v183 := *at[float32](Addr(i176))
-					v171 += pairProduct(v183, v182)
-					v184 := *at[float32](Addr(i176 + i174*1))
-					v172 += pairProduct(v184, v182)
+					v181 := *at[float32](Addr(i177))
+					v182 := *at[float32](Addr(i177 + 4))
+					v183 := *at[float32](Addr(i177 + 8))
+					v184 := *at[float32](Addr(i176))
+					v170 += pairProduct(v184, v181)
+					v171 += pairProduct(v184, v182)
+					v172 += pairProduct(v184, v183)
 					_ = i3
 					_ = i1
-					i3 += i180
-					i1 += i181
-					i177 += i179
-					i176 += i178
+					i3 += i179
+					i1 += i180
+					i177 += i178
+					i176 += pACol
 				}
 				if pBias > 0 {
 					i185 := pBias
 					i185 += i2
 					v186 := *at[float32](Addr(i185))
-					v171 = v171 + v186
-					v172 = v172 + v186
+					v170 = v170 + v186
+					v187 := *at[float32](Addr(i185 + 4))
+					v171 = v171 + v187
+					v188 := *at[float32](Addr(i185 + 8))
+					v172 = v172 + v188
 				}
-				i187 := pC
-				i187 += i170
-				i188 := i170
-				i189 := pCRow
-				*at[float32](Addr(i187)) = v171
-				i187 += i189
-				i188 += i189
-				*at[float32](Addr(i187)) = v172
-				i187 += i189
-				i188 += i189
-				i170 = i188
-				i168 += -2
+				i189 := pC
+				i189 += i108
+				i190 := i108
+				i191 := pCRow
+				*at[float32](Addr(i189)) = v170
+				*at[float32](Addr(i189 + 4)) = v171
+				*at[float32](Addr(i189 + 8)) = v172
+				i189 += i191
+				i190 += i191
+				i108 = i190
+				i106 += -1
 			}
-			for i168 > 0 {
-				v190 := float32(0)
+			i2 += 12
+			i4 += -3
+		}
+		for i4 > 1 {
+			i192 := i4
+			i192 += -1
+			_ = i192
+			i193 := pRows
+			i194 := pA
+			i195 := i2
+			for i193 > 3 {
+				v196 := float32(0)
+				v197 := float32(0)
+				v198 := float32(0)
+				v199 := float32(0)
+				v200 := float32(0)
+				v201 := float32(0)
+				v202 := float32(0)
+				v203 := float32(0)
 				if pAddend > 0 {
-					i191 := pAddend
-					i191 += i170
-					v190 = *at[float32](Addr(i191))
-					i191 += pCRow
+					i204 := pAddend
+					i204 += i195
+					v196 = *at[float32](Addr(i204))
+					v197 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v198 = *at[float32](Addr(i204))
+					v199 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v200 = *at[float32](Addr(i204))
+					v201 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
+					v202 = *at[float32](Addr(i204))
+					v203 = *at[float32](Addr(i204 + 4))
+					i204 += pCRow
 				}
-				i192 := pARow
-				i193 := i169
-				i194 := i193
-				i193 += i192
-				i169 = i193
-				i195 := pB
-				i195 += i2
-				i196 := pACol
-				i197 := pBRow
-				i198 := pSoonBytes
-				i199 := pLaterBytes
+				i205 := pARow
+				i206 := i194
+				i207 := i206
+				i206 += i205
+				i206 += i205
+				i206 += i205
+				i208 := i206
+				i206 += i205
+				i194 = i206
+				i209 := pB
+				i209 += i2
+				i210 := pBRow
+				i211 := pSoonBytes
+				i212 := pLaterBytes
 				for range pDepth {
-					v200 := *at[float32](Addr(i195))
-					v201 := *at[float32](Addr(i194))
-					v190 += pairProduct(v201, v200)
+					v213 := *at[float32](Addr(i209))
+					v214 := *at[float32](Addr(i209 + 4))
+					v215 := *at[float32](Addr(i207))
+					v196 += pairProduct(v215, v213)
+					v197 += pairProduct(v215, v214)
+					v216 := *at[float32](Addr(i207 + i205*1))
+					v198 += pairProduct(v216, v213)
+					v199 += pairProduct(v216, v214)
+					v217 := *at[float32](Addr(i207 + i205*2))
+					v200 += pairProduct(v217, v213)
+					v201 += pairProduct(v217, v214)
+					v218 := *at[float32](Addr(i208))
+					v202 += pairProduct(v218, v213)
+					v203 += pairProduct(v218, v214)
 					_ = i3
 					_ = i1
-					i3 += i198
-					i1 += i199
-					i195 += i197
-					i194 += i196
+					i3 += i211
+					i1 += i212
+					i209 += i210
+					i207 += pACol
+					i208 += pACol
 				}
 				if pBias > 0 {
-					i202 := pBias
-					i202 += i2
-					v203 := *at[float32](Addr(i202))
-					v190 = v190 + v203
+					i219 := pBias
+					i219 += i2
+					v220 := *at[float32](Addr(i219))
+					v196 = v196 + v220
+					v198 = v198 + v220
+					v200 = v200 + v220
+					v202 = v202 + v220
+					v221 := *at[float32](Addr(i219 + 4))
+					v197 = v197 + v221
+					v199 = v199 + v221
+					v201 = v201 + v221
+					v203 = v203 + v221
 				}
-				i204 := pC
-				i204 += i170
-				i205 := i170
-				i206 := pCRow
-				*at[float32](Addr(i204)) = v190
-				i204 += i206
-				i205 += i206
-				i170 = i205
-				i168 += -1
+				i222 := pC
+				i222 += i195
+				i223 := i195
+				i224 := pCRow
+				*at[float32](Addr(i222)) = v196
+				*at[float32](Addr(i222 + 4)) = v197
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v198
+				*at[float32](Addr(i222 + 4)) = v199
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v200
+				*at[float32](Addr(i222 + 4)) = v201
+				i222 += i224
+				i223 += i224
+				*at[float32](Addr(i222)) = v202
+				*at[float32](Addr(i222 + 4)) = v203
+				i222 += i224
+				i223 += i224
+				i195 = i223
+				i193 += -4
+			}
+			for i193 > 1 {
+				v225 := float32(0)
+				v226 := float32(0)
+				v227 := float32(0)
+				v228 := float32(0)
+				if pAddend > 0 {
+					i229 := pAddend
+					i229 += i195
+					v225 = *at[float32](Addr(i229))
+					v226 = *at[float32](Addr(i229 + 4))
+					i229 += pCRow
+					v227 = *at[float32](Addr(i229))
+					v228 = *at[float32](Addr(i229 + 4))
+					i229 += pCRow
+				}
+				i230 := pARow
+				i231 := i194
+				i232 := i231
+				i231 += i230
+				i231 += i230
+				i194 = i231
+				i233 := pB
+				i233 += i2
+				i234 := pBRow
+				i235 := pSoonBytes
+				i236 := pLaterBytes
+				for range pDepth {
+					v237 := *at[float32](Addr(i233))
+					v238 := *at[float32](Addr(i233 + 4))
+					v239 := *at[float32](Addr(i232))
+					v225 += pairProduct(v239, v237)
+					v226 += pairProduct(v239, v238)
+					v240 := *at[float32](Addr(i232 + i230*1))
+					v227 += pairProduct(v240, v237)
+					v228 += pairProduct(v240, v238)
+					_ = i3
+					_ = i1
+					i3 += i235
+					i1 += i236
+					i233 += i234
+					i232 += pACol
+				}
+				if pBias > 0 {
+					i241 := pBias
+					i241 += i2
+					v242 := *at[float32](Addr(i241))
+					v225 = v225 + v242
+					v227 = v227 + v242
+					v243 := *at[float32](Addr(i241 + 4))
+					v226 = v226 + v243
+					v228 = v228 + v243
+				}
+				i244 := pC
+				i244 += i195
+				i245 := i195
+				i246 := pCRow
+				*at[float32](Addr(i244)) = v225
+				*at[float32](Addr(i244 + 4)) = v226
+				i244 += i246
+				i245 += i246
+				*at[float32](Addr(i244)) = v227
+				*at[float32](Addr(i244 + 4)) = v228
+				i244 += i246
+				i245 += i246
+				i195 = i245
+				i193 += -2
+			}
+			for i193 > 0 {
+				v247 := float32(0)
+				v248 := float32(0)
+				if pAddend > 0 {
+					i249 := pAddend
+					i249 += i195
+					v247 = *at[float32](Addr(i249))
+					v248 = *at[float32](Addr(i249 + 4))
+					i249 += pCRow
+				}
+				i250 := pARow
+				i251 := i194
+				i252 := i251
+				i251 += i250
+				i194 = i251
+				i253 := pB
+				i253 += i2
+				i254 := pBRow
+				i255 := pSoonBytes
+				i256 := pLaterBytes
+				for range pDepth {
+					v257 := *at[float32](Addr(i253))
+					v258 := *at[float32](Addr(i253 + 4))
+					v259 := *at[float32](Addr(i252))
+					v247 += pairProduct(v259, v257)
+					v248 += pairProduct(v259, v258)
+					_ = i3
+					_ = i1
+					i3 += i255
+					i1 += i256
+					i253 += i254
+					i252 += pACol
+				}
+				if pBias > 0 {
+					i260 := pBias
+					i260 += i2
+					v261 := *at[float32](Addr(i260))
+					v247 = v247 + v261
+					v262 := *at[float32](Addr(i260 + 4))
+					v248 = v248 + v262
+				}
+				i263 := pC
+				i263 += i195
+				i264 := i195
+				i265 := pCRow
+				*at[float32](Addr(i263)) = v247
+				*at[float32](Addr(i263 + 4)) = v248
+				i263 += i265
+				i264 += i265
+				i195 = i264
+				i193 += -1
+			}
+			i2 += 8
+			i4 += -2
+		}
+		for i4 > 0 {
+			i266 := i4
+			i266 += 0
+			_ = i266
+			i267 := pRows
+			i268 := pA
+			i269 := i2
+			for i267 > 3 {
+				v270 := float32(0)
+				v271 := float32(0)
+				v272 := float32(0)
+				v273 := float32(0)
+				if pAddend > 0 {
+					i274 := pAddend
+					i274 += i269
+					v270 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v271 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v272 = *at[float32](Addr(i274))
+					i274 += pCRow
+					v273 = *at[float32](Addr(i274))
+					i274 += pCRow
+				}
+				i275 := pARow
+				i276 := i268
+				i277 := i276
+				i276 += i275
+				i276 += i275
+				i276 += i275
+				i278 := i276
+				i276 += i275
+				i268 = i276
+				i279 := pB
+				i279 += i2
+				i280 := pBRow
+				i281 := pSoonBytes
+				i282 := pLaterBytes
+				for range pDepth {
+					v283 := *at[float32](Addr(i279))
+					v284 := *at[float32](Addr(i277))
+					v270 += pairProduct(v284, v283)
+					v285 := *at[float32](Addr(i277 + i275*1))
+					v271 += pairProduct(v285, v283)
+					v286 := *at[float32](Addr(i277 + i275*2))
+					v272 += pairProduct(v286, v283)
+					v287 := *at[float32](Addr(i278))
+					v273 += pairProduct(v287, v283)
+					_ = i3
+					_ = i1
+					i3 += i281
+					i1 += i282
+					i279 += i280
+					i277 += pACol
+					i278 += pACol
+				}
+				if pBias > 0 {
+					i288 := pBias
+					i288 += i2
+					v289 := *at[float32](Addr(i288))
+					v270 = v270 + v289
+					v271 = v271 + v289
+					v272 = v272 + v289
+					v273 = v273 + v289
+				}
+				i290 := pC
+				i290 += i269
+				i291 := i269
+				i292 := pCRow
+				*at[float32](Addr(i290)) = v270
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v271
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v272
+				i290 += i292
+				i291 += i292
+				*at[float32](Addr(i290)) = v273
+				i290 += i292
+				i291 += i292
+				i269 = i291
+				i267 += -4
+			}
+			for i267 > 1 {
+				v293 := float32(0)
+				v294 := float32(0)
+				if pAddend > 0 {
+					i295 := pAddend
+					i295 += i269
+					v293 = *at[float32](Addr(i295))
+					i295 += pCRow
+					v294 = *at[float32](Addr(i295))
+					i295 += pCRow
+				}
+				i296 := pARow
+				i297 := i268
+				i298 := i297
+				i297 += i296
+				i297 += i296
+				i268 = i297
+				i299 := pB
+				i299 += i2
+				i300 := pBRow
+				i301 := pSoonBytes
+				i302 := pLaterBytes
+				for range pDepth {
+					v303 := *at[float32](Addr(i299))
+					v304 := *at[float32](Addr(i298))
+					v293 += pairProduct(v304, v303)
+					v305 := *at[float32](Addr(i298 + i296*1))
+					v294 += pairProduct(v305, v303)
+					_ = i3
+					_ = i1
+					i3 += i301
+					i1 += i302
+					i299 += i300
+					i298 += pACol
+				}
+				if pBias > 0 {
+					i306 := pBias
+					i306 += i2
+					v307 := *at[float32](Addr(i306))
+					v293 = v293 + v307
+					v294 = v294 + v307
+				}
+				i308 := pC
+				i308 += i269
+				i309 := i269
+				i310 := pCRow
+				*at[float32](Addr(i308)) = v293
+				i308 += i310
+				i309 += i310
+				*at[float32](Addr(i308)) = v294
+				i308 += i310
+				i309 += i310
+				i269 = i309
+				i267 += -2
+			}
+			for i267 > 0 {
+				v311 := float32(0)
+				if pAddend > 0 {
+					i312 := pAddend
+					i312 += i269
+					v311 = *at[float32](Addr(i312))
+					i312 += pCRow
+				}
+				i313 := pARow
+				i314 := i268
+				i315 := i314
+				i314 += i313
+				i268 = i314
+				i316 := pB
+				i316 += i2
+				i317 := pBRow
+				i318 := pSoonBytes
+				i319 := pLaterBytes
+				for range pDepth {
+					v320 := *at[float32](Addr(i316))
+					v321 := *at[float32](Addr(i315))
+					v311 += pairProduct(v321, v320)
+					_ = i3
+					_ = i1
+					i3 += i318
+					i1 += i319
+					i316 += i317
+					i315 += pACol
+				}
+				if pBias > 0 {
+					i322 := pBias
+					i322 += i2
+					v323 := *at[float32](Addr(i322))
+					v311 = v311 + v323
+				}
+				i324 := pC
+				i324 += i269
+				i325 := i269
+				i326 := pCRow
+				*at[float32](Addr(i324)) = v311
+				i324 += i326
+				i325 += i326
+				i269 = i325
+				i267 += -1
 			}
 			i2 += 4
 			i4 += -1
@@ -2989,6 +3908,8 @@ func portableSameInput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -3027,424 +3948,412 @@ func portableSameInput(p Transform) {
 			if i16 > -1 {
 				v15 = *at[float32](Addr(i4 + i16*1))
 			}
-			v17 := v11
-			v17 += v7 * float32(-4)
-			v18 := v13
-			v18 += v9 * float32(-4)
-			v19 := v9 - v13
+			v17 := v13
+			v17 += v9 * float32(-4)
+			v18 := v13 - v9
+			v19 := v11
+			v19 += v7 * float32(-4)
 			v20 := v7 - v11
 			v13 += v5 * float32(4)
 			v13 += v9 * float32(-5)
-			v21 := v17 + v18
-			v22 := v18 - v17
-			v23 := v20 * float32(-2)
-			v24 := v23 - v19
-			v25 := v20 * float32(2)
-			v26 := v25 - v19
+			v21 := v17 + v19
+			v22 := v17 - v19
+			v23 := v18
+			v23 += v20 * float32(-2)
+			v18 += v20 * float32(2)
 			v15 += v7 * float32(4)
 			v15 += v11 * float32(-5)
-			v27 := float32(0)
-			i28 := int(*at[int32](Addr(i1 + 24)))
-			if i28 > -1 {
-				v27 = *at[float32](Addr(i4 + i28*1))
+			v24 := float32(0)
+			i25 := int(*at[int32](Addr(i1 + 24)))
+			if i25 > -1 {
+				v24 = *at[float32](Addr(i4 + i25*1))
 			}
-			v29 := float32(0)
-			i30 := int(*at[int32](Addr(i1 + 28)))
-			if i30 > -1 {
-				v29 = *at[float32](Addr(i4 + i30*1))
+			v26 := float32(0)
+			i27 := int(*at[int32](Addr(i1 + 28)))
+			if i27 > -1 {
+				v26 = *at[float32](Addr(i4 + i27*1))
 			}
-			v31 := float32(0)
-			i32 := int(*at[int32](Addr(i1 + 32)))
-			if i32 > -1 {
-				v31 = *at[float32](Addr(i4 + i32*1))
+			v28 := float32(0)
+			i29 := int(*at[int32](Addr(i1 + 32)))
+			if i29 > -1 {
+				v28 = *at[float32](Addr(i4 + i29*1))
 			}
-			v33 := float32(0)
-			i34 := int(*at[int32](Addr(i1 + 36)))
-			if i34 > -1 {
-				v33 = *at[float32](Addr(i4 + i34*1))
+			v30 := float32(0)
+			i31 := int(*at[int32](Addr(i1 + 36)))
+			if i31 > -1 {
+				v30 = *at[float32](Addr(i4 + i31*1))
 			}
-			v35 := float32(0)
-			i36 := int(*at[int32](Addr(i1 + 40)))
-			if i36 > -1 {
-				v35 = *at[float32](Addr(i4 + i36*1))
+			v32 := float32(0)
+			i33 := int(*at[int32](Addr(i1 + 40)))
+			if i33 > -1 {
+				v32 = *at[float32](Addr(i4 + i33*1))
 			}
-			v37 := float32(0)
-			i38 := int(*at[int32](Addr(i1 + 44)))
-			if i38 > -1 {
-				v37 = *at[float32](Addr(i4 + i38*1))
+			v34 := float32(0)
+			i35 := int(*at[int32](Addr(i1 + 44)))
+			if i35 > -1 {
+				v34 = *at[float32](Addr(i4 + i35*1))
 			}
-			v39 := v33
-			v39 += v29 * float32(-4)
-			v40 := v35
-			v40 += v31 * float32(-4)
-			v41 := v31 - v35
-			v42 := v29 - v33
-			v35 += v27 * float32(4)
-			v35 += v31 * float32(-5)
-			v43 := v39 + v40
-			v44 := v40 - v39
-			v45 := v42 * float32(-2)
-			v46 := v45 - v41
-			v47 := v42 * float32(2)
-			v48 := v47 - v41
-			v37 += v29 * float32(4)
-			v37 += v33 * float32(-5)
+			v36 := v32
+			v36 += v28 * float32(-4)
+			v37 := v32 - v28
+			v38 := v30
+			v38 += v26 * float32(-4)
+			v39 := v26 - v30
+			v32 += v24 * float32(4)
+			v32 += v28 * float32(-5)
+			v40 := v36 + v38
+			v41 := v36 - v38
+			v42 := v37
+			v42 += v39 * float32(-2)
+			v37 += v39 * float32(2)
+			v34 += v26 * float32(4)
+			v34 += v30 * float32(-5)
+			v43 := float32(0)
+			i44 := int(*at[int32](Addr(i1 + 48)))
+			if i44 > -1 {
+				v43 = *at[float32](Addr(i4 + i44*1))
+			}
+			v45 := float32(0)
+			i46 := int(*at[int32](Addr(i1 + 52)))
+			if i46 > -1 {
+				v45 = *at[float32](Addr(i4 + i46*1))
+			}
+			v47 := float32(0)
+			i48 := int(*at[int32](Addr(i1 + 56)))
+			if i48 > -1 {
+				v47 = *at[float32](Addr(i4 + i48*1))
+			}
 			v49 := float32(0)
-			i50 := int(*at[int32](Addr(i1 + 48)))
+			i50 := int(*at[int32](Addr(i1 + 60)))
 			if i50 > -1 {
 				v49 = *at[float32](Addr(i4 + i50*1))
 			}
 			v51 := float32(0)
-			i52 := int(*at[int32](Addr(i1 + 52)))
+			i52 := int(*at[int32](Addr(i1 + 64)))
 			if i52 > -1 {
 				v51 = *at[float32](Addr(i4 + i52*1))
 			}
 			v53 := float32(0)
-			i54 := int(*at[int32](Addr(i1 + 56)))
+			i54 := int(*at[int32](Addr(i1 + 68)))
 			if i54 > -1 {
 				v53 = *at[float32](Addr(i4 + i54*1))
 			}
-			v55 := float32(0)
-			i56 := int(*at[int32](Addr(i1 + 60)))
-			if i56 > -1 {
-				v55 = *at[float32](Addr(i4 + i56*1))
+			v55 := v51
+			v55 += v47 * float32(-4)
+			v56 := v51 - v47
+			v57 := v49
+			v57 += v45 * float32(-4)
+			v58 := v45 - v49
+			v51 += v43 * float32(4)
+			v51 += v47 * float32(-5)
+			v59 := v55 + v57
+			v60 := v55 - v57
+			v61 := v56
+			v61 += v58 * float32(-2)
+			v56 += v58 * float32(2)
+			v53 += v45 * float32(4)
+			v53 += v49 * float32(-5)
+			v62 := float32(0)
+			i63 := int(*at[int32](Addr(i1 + 72)))
+			if i63 > -1 {
+				v62 = *at[float32](Addr(i4 + i63*1))
 			}
-			v57 := float32(0)
-			i58 := int(*at[int32](Addr(i1 + 64)))
-			if i58 > -1 {
-				v57 = *at[float32](Addr(i4 + i58*1))
+			v64 := float32(0)
+			i65 := int(*at[int32](Addr(i1 + 76)))
+			if i65 > -1 {
+				v64 = *at[float32](Addr(i4 + i65*1))
 			}
-			v59 := float32(0)
-			i60 := int(*at[int32](Addr(i1 + 68)))
-			if i60 > -1 {
-				v59 = *at[float32](Addr(i4 + i60*1))
+			v66 := float32(0)
+			i67 := int(*at[int32](Addr(i1 + 80)))
+			if i67 > -1 {
+				v66 = *at[float32](Addr(i4 + i67*1))
 			}
-			v61 := v55
-			v61 += v51 * float32(-4)
-			v62 := v57
-			v62 += v53 * float32(-4)
-			v63 := v53 - v57
-			v64 := v51 - v55
-			v57 += v49 * float32(4)
-			v57 += v53 * float32(-5)
-			v65 := v61 + v62
-			v66 := v62 - v61
-			v67 := v64 * float32(-2)
-			v68 := v67 - v63
-			v69 := v64 * float32(2)
-			v70 := v69 - v63
-			v59 += v51 * float32(4)
-			v59 += v55 * float32(-5)
-			v71 := float32(0)
-			i72 := int(*at[int32](Addr(i1 + 72)))
-			if i72 > -1 {
-				v71 = *at[float32](Addr(i4 + i72*1))
+			v68 := float32(0)
+			i69 := int(*at[int32](Addr(i1 + 84)))
+			if i69 > -1 {
+				v68 = *at[float32](Addr(i4 + i69*1))
 			}
-			v73 := float32(0)
-			i74 := int(*at[int32](Addr(i1 + 76)))
-			if i74 > -1 {
-				v73 = *at[float32](Addr(i4 + i74*1))
+			v70 := float32(0)
+			i71 := int(*at[int32](Addr(i1 + 88)))
+			if i71 > -1 {
+				v70 = *at[float32](Addr(i4 + i71*1))
 			}
-			v75 := float32(0)
-			i76 := int(*at[int32](Addr(i1 + 80)))
-			if i76 > -1 {
-				v75 = *at[float32](Addr(i4 + i76*1))
+			v72 := float32(0)
+			i73 := int(*at[int32](Addr(i1 + 92)))
+			if i73 > -1 {
+				v72 = *at[float32](Addr(i4 + i73*1))
 			}
-			v77 := float32(0)
-			i78 := int(*at[int32](Addr(i1 + 84)))
-			if i78 > -1 {
-				v77 = *at[float32](Addr(i4 + i78*1))
-			}
-			v79 := float32(0)
-			i80 := int(*at[int32](Addr(i1 + 88)))
-			if i80 > -1 {
-				v79 = *at[float32](Addr(i4 + i80*1))
-			}
+			v74 := v70
+			v74 += v66 * float32(-4)
+			v75 := v70 - v66
+			v76 := v68
+			v76 += v64 * float32(-4)
+			v77 := v64 - v68
+			v70 += v62 * float32(4)
+			v70 += v66 * float32(-5)
+			v78 := v74 + v76
+			v79 := v74 - v76
+			v80 := v75
+			v80 += v77 * float32(-2)
+			v75 += v77 * float32(2)
+			v72 += v64 * float32(4)
+			v72 += v68 * float32(-5)
 			v81 := float32(0)
-			i82 := int(*at[int32](Addr(i1 + 92)))
+			i82 := int(*at[int32](Addr(i1 + 96)))
 			if i82 > -1 {
 				v81 = *at[float32](Addr(i4 + i82*1))
 			}
-			v83 := v77
-			v83 += v73 * float32(-4)
-			v84 := v79
-			v84 += v75 * float32(-4)
-			v85 := v75 - v79
-			v86 := v73 - v77
-			v79 += v71 * float32(4)
-			v79 += v75 * float32(-5)
-			v87 := v83 + v84
-			v88 := v84 - v83
-			v89 := v86 * float32(-2)
-			v90 := v89 - v85
-			v91 := v86 * float32(2)
-			v92 := v91 - v85
-			v81 += v73 * float32(4)
-			v81 += v77 * float32(-5)
-			v93 := float32(0)
-			i94 := int(*at[int32](Addr(i1 + 96)))
-			if i94 > -1 {
-				v93 = *at[float32](Addr(i4 + i94*1))
+			v83 := float32(0)
+			i84 := int(*at[int32](Addr(i1 + 100)))
+			if i84 > -1 {
+				v83 = *at[float32](Addr(i4 + i84*1))
 			}
-			v95 := float32(0)
-			i96 := int(*at[int32](Addr(i1 + 100)))
-			if i96 > -1 {
-				v95 = *at[float32](Addr(i4 + i96*1))
+			v85 := float32(0)
+			i86 := int(*at[int32](Addr(i1 + 104)))
+			if i86 > -1 {
+				v85 = *at[float32](Addr(i4 + i86*1))
 			}
-			v97 := float32(0)
-			i98 := int(*at[int32](Addr(i1 + 104)))
-			if i98 > -1 {
-				v97 = *at[float32](Addr(i4 + i98*1))
+			v87 := float32(0)
+			i88 := int(*at[int32](Addr(i1 + 108)))
+			if i88 > -1 {
+				v87 = *at[float32](Addr(i4 + i88*1))
 			}
-			v99 := float32(0)
-			i100 := int(*at[int32](Addr(i1 + 108)))
-			if i100 > -1 {
-				v99 = *at[float32](Addr(i4 + i100*1))
+			v89 := float32(0)
+			i90 := int(*at[int32](Addr(i1 + 112)))
+			if i90 > -1 {
+				v89 = *at[float32](Addr(i4 + i90*1))
 			}
-			v101 := float32(0)
-			i102 := int(*at[int32](Addr(i1 + 112)))
-			if i102 > -1 {
-				v101 = *at[float32](Addr(i4 + i102*1))
+			v91 := float32(0)
+			i92 := int(*at[int32](Addr(i1 + 116)))
+			if i92 > -1 {
+				v91 = *at[float32](Addr(i4 + i92*1))
 			}
-			v103 := float32(0)
-			i104 := int(*at[int32](Addr(i1 + 116)))
-			if i104 > -1 {
-				v103 = *at[float32](Addr(i4 + i104*1))
+			v93 := v89
+			v93 += v85 * float32(-4)
+			v94 := v89 - v85
+			v95 := v87
+			v95 += v83 * float32(-4)
+			v96 := v83 - v87
+			v89 += v81 * float32(4)
+			v89 += v85 * float32(-5)
+			v97 := v93 + v95
+			v98 := v93 - v95
+			v99 := v94
+			v99 += v96 * float32(-2)
+			v94 += v96 * float32(2)
+			v91 += v83 * float32(4)
+			v91 += v87 * float32(-5)
+			v100 := float32(0)
+			i101 := int(*at[int32](Addr(i1 + 120)))
+			if i101 > -1 {
+				v100 = *at[float32](Addr(i4 + i101*1))
 			}
-			v105 := v99
-			v105 += v95 * float32(-4)
-			v106 := v101
-			v106 += v97 * float32(-4)
-			v107 := v97 - v101
-			v108 := v95 - v99
-			v101 += v93 * float32(4)
-			v101 += v97 * float32(-5)
-			v109 := v105 + v106
-			v110 := v106 - v105
-			v111 := v108 * float32(-2)
-			v112 := v111 - v107
-			v113 := v108 * float32(2)
-			v114 := v113 - v107
-			v103 += v95 * float32(4)
-			v103 += v99 * float32(-5)
-			v115 := float32(0)
-			i116 := int(*at[int32](Addr(i1 + 120)))
-			if i116 > -1 {
-				v115 = *at[float32](Addr(i4 + i116*1))
+			v102 := float32(0)
+			i103 := int(*at[int32](Addr(i1 + 124)))
+			if i103 > -1 {
+				v102 = *at[float32](Addr(i4 + i103*1))
 			}
-			v117 := float32(0)
-			i118 := int(*at[int32](Addr(i1 + 124)))
-			if i118 > -1 {
-				v117 = *at[float32](Addr(i4 + i118*1))
+			v104 := float32(0)
+			i105 := int(*at[int32](Addr(i1 + 128)))
+			if i105 > -1 {
+				v104 = *at[float32](Addr(i4 + i105*1))
 			}
-			v119 := float32(0)
-			i120 := int(*at[int32](Addr(i1 + 128)))
-			if i120 > -1 {
-				v119 = *at[float32](Addr(i4 + i120*1))
+			v106 := float32(0)
+			i107 := int(*at[int32](Addr(i1 + 132)))
+			if i107 > -1 {
+				v106 = *at[float32](Addr(i4 + i107*1))
 			}
-			v121 := float32(0)
-			i122 := int(*at[int32](Addr(i1 + 132)))
-			if i122 > -1 {
-				v121 = *at[float32](Addr(i4 + i122*1))
+			v108 := float32(0)
+			i109 := int(*at[int32](Addr(i1 + 136)))
+			if i109 > -1 {
+				v108 = *at[float32](Addr(i4 + i109*1))
 			}
-			v123 := float32(0)
-			i124 := int(*at[int32](Addr(i1 + 136)))
-			if i124 > -1 {
-				v123 = *at[float32](Addr(i4 + i124*1))
+			v110 := float32(0)
+			i111 := int(*at[int32](Addr(i1 + 140)))
+			if i111 > -1 {
+				v110 = *at[float32](Addr(i4 + i111*1))
 			}
-			v125 := float32(0)
-			i126 := int(*at[int32](Addr(i1 + 140)))
-			if i126 > -1 {
-				v125 = *at[float32](Addr(i4 + i126*1))
-			}
-			v127 := v121
-			v127 += v117 * float32(-4)
+			v112 := v108
+			v112 += v104 * float32(-4)
+			v113 := v108 - v104
+			v114 := v106
+			v114 += v102 * float32(-4)
+			v115 := v102 - v106
+			v108 += v100 * float32(4)
+			v108 += v104 * float32(-5)
+			v116 := v112 + v114
+			v117 := v112 - v114
+			v118 := v113
+			v118 += v115 * float32(-2)
+			v113 += v115 * float32(2)
+			v110 += v102 * float32(4)
+			v110 += v106 * float32(-5)
+			i119 := pY
+			i119 += i3
+			i120 := 0
+			i121 := pYPoint
+			v122 := v89
+			v122 += v51 * float32(-4)
+			v123 := v89 - v51
+			v124 := v70
+			v124 += v32 * float32(-4)
+			v125 := v32 - v70
+			v89 += v13 * float32(4)
+			v89 += v51 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v89
+			i120 += i121
+			v126 := v122 + v124
+			*at[float32](Addr(i119 + i120*1)) = v126
+			i120 += i121
+			v127 := v122 - v124
+			*at[float32](Addr(i119 + i120*1)) = v127
+			i120 += i121
 			v128 := v123
-			v128 += v119 * float32(-4)
-			v129 := v119 - v123
-			v130 := v117 - v121
-			v123 += v115 * float32(4)
-			v123 += v119 * float32(-5)
-			v131 := v127 + v128
-			v132 := v128 - v127
-			v133 := v130 * float32(-2)
-			v134 := v133 - v129
-			v135 := v130 * float32(2)
-			v136 := v135 - v129
-			v125 += v117 * float32(4)
-			v125 += v121 * float32(-5)
-			i137 := pY
-			i137 += i3
-			i138 := 0
-			i139 := pYPoint
-			v140 := v79
-			v140 += v35 * float32(-4)
-			v141 := v101
-			v141 += v57 * float32(-4)
-			v142 := v57 - v101
-			v143 := v35 - v79
-			v101 += v13 * float32(4)
-			v101 += v57 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v101
-			i138 += i139
-			v144 := v140 + v141
-			*at[float32](Addr(i137 + i138*1)) = v144
-			i138 += i139
-			v145 := v141 - v140
-			*at[float32](Addr(i137 + i138*1)) = v145
-			i138 += i139
-			v146 := v143 * float32(-2)
-			v147 := v146 - v142
-			*at[float32](Addr(i137 + i138*1)) = v147
-			i138 += i139
-			v148 := v143 * float32(2)
-			v149 := v148 - v142
-			*at[float32](Addr(i137 + i138*1)) = v149
-			i138 += i139
-			v123 += v35 * float32(4)
-			v123 += v79 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v123
-			i138 += i139
-			v150 := v87
-			v150 += v43 * float32(-4)
-			v151 := v109
-			v151 += v65 * float32(-4)
-			v152 := v65 - v109
-			v153 := v43 - v87
-			v109 += v21 * float32(4)
-			v109 += v65 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v109
-			i138 += i139
-			v154 := v150 + v151
-			*at[float32](Addr(i137 + i138*1)) = v154
-			i138 += i139
-			v155 := v151 - v150
-			*at[float32](Addr(i137 + i138*1)) = v155
-			i138 += i139
-			v156 := v153 * float32(-2)
-			v157 := v156 - v152
-			*at[float32](Addr(i137 + i138*1)) = v157
-			i138 += i139
-			v158 := v153 * float32(2)
-			v159 := v158 - v152
-			*at[float32](Addr(i137 + i138*1)) = v159
-			i138 += i139
-			v131 += v43 * float32(4)
-			v131 += v87 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v131
-			i138 += i139
-			v160 := v88
-			v160 += v44 * float32(-4)
-			v161 := v110
-			v161 += v66 * float32(-4)
-			v162 := v66 - v110
-			v163 := v44 - v88
-			v110 += v22 * float32(4)
-			v110 += v66 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v110
-			i138 += i139
-			v164 := v160 + v161
-			*at[float32](Addr(i137 + i138*1)) = v164
-			i138 += i139
-			v165 := v161 - v160
-			*at[float32](Addr(i137 + i138*1)) = v165
-			i138 += i139
-			v166 := v163 * float32(-2)
-			v167 := v166 - v162
-			*at[float32](Addr(i137 + i138*1)) = v167
-			i138 += i139
-			v168 := v163 * float32(2)
-			v169 := v168 - v162
-			*at[float32](Addr(i137 + i138*1)) = v169
-			i138 += i139
-			v132 += v44 * float32(4)
-			v132 += v88 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v132
-			i138 += i139
-			v170 := v90
-			v170 += v46 * float32(-4)
-			v171 := v112
-			v171 += v68 * float32(-4)
-			v172 := v68 - v112
-			v173 := v46 - v90
-			v112 += v24 * float32(4)
-			v112 += v68 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v112
-			i138 += i139
-			v174 := v170 + v171
-			*at[float32](Addr(i137 + i138*1)) = v174
-			i138 += i139
-			v175 := v171 - v170
-			*at[float32](Addr(i137 + i138*1)) = v175
-			i138 += i139
-			v176 := v173 * float32(-2)
-			v177 := v176 - v172
-			*at[float32](Addr(i137 + i138*1)) = v177
-			i138 += i139
-			v178 := v173 * float32(2)
-			v179 := v178 - v172
-			*at[float32](Addr(i137 + i138*1)) = v179
-			i138 += i139
-			v134 += v46 * float32(4)
-			v134 += v90 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v134
-			i138 += i139
-			v180 := v92
-			v180 += v48 * float32(-4)
-			v181 := v114
-			v181 += v70 * float32(-4)
-			v182 := v70 - v114
-			v183 := v48 - v92
-			v114 += v26 * float32(4)
-			v114 += v70 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v114
-			i138 += i139
-			v184 := v180 + v181
-			*at[float32](Addr(i137 + i138*1)) = v184
-			i138 += i139
-			v185 := v181 - v180
-			*at[float32](Addr(i137 + i138*1)) = v185
-			i138 += i139
-			v186 := v183 * float32(-2)
-			v187 := v186 - v182
-			*at[float32](Addr(i137 + i138*1)) = v187
-			i138 += i139
-			v188 := v183 * float32(2)
-			v189 := v188 - v182
-			*at[float32](Addr(i137 + i138*1)) = v189
-			i138 += i139
-			v136 += v48 * float32(4)
-			v136 += v92 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v136
-			i138 += i139
-			v190 := v81
-			v190 += v37 * float32(-4)
-			v191 := v103
-			v191 += v59 * float32(-4)
-			v192 := v59 - v103
-			v193 := v37 - v81
-			v103 += v15 * float32(4)
-			v103 += v59 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v103
-			i138 += i139
-			v194 := v190 + v191
-			*at[float32](Addr(i137 + i138*1)) = v194
-			i138 += i139
-			v195 := v191 - v190
-			*at[float32](Addr(i137 + i138*1)) = v195
-			i138 += i139
-			v196 := v193 * float32(-2)
-			v197 := v196 - v192
-			*at[float32](Addr(i137 + i138*1)) = v197
-			i138 += i139
-			v198 := v193 * float32(2)
-			v199 := v198 - v192
-			*at[float32](Addr(i137 + i138*1)) = v199
-			i138 += i139
-			v125 += v37 * float32(4)
-			v125 += v81 * float32(-5)
-			*at[float32](Addr(i137 + i138*1)) = v125
-			i138 += i139
+			v128 += v125 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v128
+			i120 += i121
+			v123 += v125 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v123
+			i120 += i121
+			v108 += v32 * float32(4)
+			v108 += v70 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v108
+			i120 += i121
+			v129 := v97
+			v129 += v59 * float32(-4)
+			v130 := v97 - v59
+			v131 := v78
+			v131 += v40 * float32(-4)
+			v132 := v40 - v78
+			v97 += v21 * float32(4)
+			v97 += v59 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v97
+			i120 += i121
+			v133 := v129 + v131
+			*at[float32](Addr(i119 + i120*1)) = v133
+			i120 += i121
+			v134 := v129 - v131
+			*at[float32](Addr(i119 + i120*1)) = v134
+			i120 += i121
+			v135 := v130
+			v135 += v132 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v135
+			i120 += i121
+			v130 += v132 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v130
+			i120 += i121
+			v116 += v40 * float32(4)
+			v116 += v78 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v116
+			i120 += i121
+			v136 := v98
+			v136 += v60 * float32(-4)
+			v137 := v98 - v60
+			v138 := v79
+			v138 += v41 * float32(-4)
+			v139 := v41 - v79
+			v98 += v22 * float32(4)
+			v98 += v60 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v98
+			i120 += i121
+			v140 := v136 + v138
+			*at[float32](Addr(i119 + i120*1)) = v140
+			i120 += i121
+			v141 := v136 - v138
+			*at[float32](Addr(i119 + i120*1)) = v141
+			i120 += i121
+			v142 := v137
+			v142 += v139 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v142
+			i120 += i121
+			v137 += v139 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v137
+			i120 += i121
+			v117 += v41 * float32(4)
+			v117 += v79 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v117
+			i120 += i121
+			v143 := v99
+			v143 += v61 * float32(-4)
+			v144 := v99 - v61
+			v145 := v80
+			v145 += v42 * float32(-4)
+			v146 := v42 - v80
+			v99 += v23 * float32(4)
+			v99 += v61 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v99
+			i120 += i121
+			v147 := v143 + v145
+			*at[float32](Addr(i119 + i120*1)) = v147
+			i120 += i121
+			v148 := v143 - v145
+			*at[float32](Addr(i119 + i120*1)) = v148
+			i120 += i121
+			v149 := v144
+			v149 += v146 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v149
+			i120 += i121
+			v144 += v146 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v144
+			i120 += i121
+			v118 += v42 * float32(4)
+			v118 += v80 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v118
+			i120 += i121
+			v150 := v94
+			v150 += v56 * float32(-4)
+			v151 := v94 - v56
+			v152 := v75
+			v152 += v37 * float32(-4)
+			v153 := v37 - v75
+			v94 += v18 * float32(4)
+			v94 += v56 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v94
+			i120 += i121
+			v154 := v150 + v152
+			*at[float32](Addr(i119 + i120*1)) = v154
+			i120 += i121
+			v155 := v150 - v152
+			*at[float32](Addr(i119 + i120*1)) = v155
+			i120 += i121
+			v156 := v151
+			v156 += v153 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v156
+			i120 += i121
+			v151 += v153 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v151
+			i120 += i121
+			v113 += v37 * float32(4)
+			v113 += v75 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v113
+			i120 += i121
+			v157 := v91
+			v157 += v53 * float32(-4)
+			v158 := v91 - v53
+			v159 := v72
+			v159 += v34 * float32(-4)
+			v160 := v34 - v72
+			v91 += v15 * float32(4)
+			v91 += v53 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v91
+			i120 += i121
+			v161 := v157 + v159
+			*at[float32](Addr(i119 + i120*1)) = v161
+			i120 += i121
+			v162 := v157 - v159
+			*at[float32](Addr(i119 + i120*1)) = v162
+			i120 += i121
+			v163 := v158
+			v163 += v160 * float32(-2)
+			*at[float32](Addr(i119 + i120*1)) = v163
+			i120 += i121
+			v158 += v160 * float32(2)
+			*at[float32](Addr(i119 + i120*1)) = v158
+			i120 += i121
+			v110 += v34 * float32(4)
+			v110 += v72 * float32(-5)
+			*at[float32](Addr(i119 + i120*1)) = v110
+			i120 += i121
 			i3 += 4
 			i2 += -1
 		}
@@ -3477,6 +4386,8 @@ func portableSameFilter(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -3486,208 +4397,219 @@ func portableSameFilter(p Transform) {
 			i3 += i2
 			i4 := 0
 			i5 := pXPoint
-			v6 := *at[float32](Addr(i3 + i4*1))
-			i4 += i5
+			i6 := i3
+			i6 += pXAhead
 			v7 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v8 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v9 := v6 + v8
-			v10 := v6
-			v10 += v8 * float32(4)
-			v11 := v6 * float32(0.25)
-			v12 := v7 * float32(-0.16666667)
-			v12 += v9 * float32(-0.16666667)
-			v13 := v7 * float32(0.16666667)
-			v13 += v9 * float32(-0.16666667)
-			v14 := v7 * float32(0.083333336)
-			v14 += v10 * float32(0.041666668)
-			v15 := v7 * float32(-0.083333336)
-			v15 += v10 * float32(0.041666668)
-			v16 := *at[float32](Addr(i3 + i4*1))
+			v9 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
+			v10 := v7 + v9
+			v11 := v7
+			v11 += v9 * float32(4)
+			v12 := v7 * float32(0.25)
+			v13 := v8 * float32(-0.16666667)
+			v13 += v10 * float32(-0.16666667)
+			v14 := v8 * float32(0.16666667)
+			v14 += v10 * float32(-0.16666667)
+			v15 := v8 * float32(0.083333336)
+			v15 += v11 * float32(0.041666668)
+			v16 := v8 * float32(-0.083333336)
+			v16 += v11 * float32(0.041666668)
 			v17 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v18 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v19 := v16 + v18
-			v20 := v16
-			v20 += v18 * float32(4)
-			v21 := v16 * float32(0.25)
-			v22 := v17 * float32(-0.16666667)
-			v22 += v19 * float32(-0.16666667)
-			v23 := v17 * float32(0.16666667)
-			v23 += v19 * float32(-0.16666667)
-			v24 := v17 * float32(0.083333336)
-			v24 += v20 * float32(0.041666668)
-			v25 := v17 * float32(-0.083333336)
-			v25 += v20 * float32(0.041666668)
-			v26 := *at[float32](Addr(i3 + i4*1))
+			v19 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
+			v20 := v17 + v19
+			v21 := v17
+			v21 += v19 * float32(4)
+			v22 := v17 * float32(0.25)
+			v23 := v18 * float32(-0.16666667)
+			v23 += v20 * float32(-0.16666667)
+			v24 := v18 * float32(0.16666667)
+			v24 += v20 * float32(-0.16666667)
+			v25 := v18 * float32(0.083333336)
+			v25 += v21 * float32(0.041666668)
+			v26 := v18 * float32(-0.083333336)
+			v26 += v21 * float32(0.041666668)
 			v27 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v28 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v29 := v26 + v28
-			v30 := v26
-			v30 += v28 * float32(4)
-			v31 := v26 * float32(0.25)
-			v32 := v27 * float32(-0.16666667)
-			v32 += v29 * float32(-0.16666667)
-			v33 := v27 * float32(0.16666667)
-			v33 += v29 * float32(-0.16666667)
-			v34 := v27 * float32(0.083333336)
-			v34 += v30 * float32(0.041666668)
-			v35 := v27 * float32(-0.083333336)
-			v35 += v30 * float32(0.041666668)
-			i36 := pY
-			i36 += i2
-			i37 := 0
-			i38 := pYPoint
-			v39 := v11 + v31
-			v40 := v11
-			v40 += v31 * float32(4)
-			v41 := v11 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v41
-			i37 += i38
-			v42 := v21 * float32(-0.16666667)
-			v42 += v39 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v42
-			i37 += i38
-			v43 := v21 * float32(0.16666667)
-			v43 += v39 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v43
-			i37 += i38
-			v44 := v21 * float32(0.083333336)
-			v44 += v40 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v44
-			i37 += i38
-			v45 := v21 * float32(-0.083333336)
-			v45 += v40 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v45
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v31
-			i37 += i38
-			v46 := v12 + v32
-			v47 := v12
-			v47 += v32 * float32(4)
-			v48 := v12 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v48
-			i37 += i38
-			v49 := v22 * float32(-0.16666667)
-			v49 += v46 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v49
-			i37 += i38
-			v50 := v22 * float32(0.16666667)
-			v50 += v46 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v50
-			i37 += i38
-			v51 := v22 * float32(0.083333336)
-			v51 += v47 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v51
-			i37 += i38
-			v52 := v22 * float32(-0.083333336)
-			v52 += v47 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v52
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v32
-			i37 += i38
-			v53 := v13 + v33
-			v54 := v13
-			v54 += v33 * float32(4)
-			v55 := v13 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v55
-			i37 += i38
-			v56 := v23 * float32(-0.16666667)
-			v56 += v53 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v56
-			i37 += i38
-			v57 := v23 * float32(0.16666667)
-			v57 += v53 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v57
-			i37 += i38
-			v58 := v23 * float32(0.083333336)
-			v58 += v54 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v58
-			i37 += i38
-			v59 := v23 * float32(-0.083333336)
-			v59 += v54 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v59
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v33
-			i37 += i38
-			v60 := v14 + v34
-			v61 := v14
-			v61 += v34 * float32(4)
-			v62 := v14 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v62
-			i37 += i38
-			v63 := v24 * float32(-0.16666667)
-			v63 += v60 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v63
-			i37 += i38
-			v64 := v24 * float32(0.16666667)
-			v64 += v60 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v64
-			i37 += i38
-			v65 := v24 * float32(0.083333336)
-			v65 += v61 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v65
-			i37 += i38
-			v66 := v24 * float32(-0.083333336)
-			v66 += v61 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v66
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v34
-			i37 += i38
-			v67 := v15 + v35
-			v68 := v15
-			v68 += v35 * float32(4)
-			v69 := v15 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v69
-			i37 += i38
-			v70 := v25 * float32(-0.16666667)
-			v70 += v67 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v70
-			i37 += i38
-			v71 := v25 * float32(0.16666667)
-			v71 += v67 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v71
-			i37 += i38
-			v72 := v25 * float32(0.083333336)
-			v72 += v68 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v72
-			i37 += i38
-			v73 := v25 * float32(-0.083333336)
-			v73 += v68 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v73
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v35
-			i37 += i38
-			v74 := v8 + v28
-			v75 := v8
-			v75 += v28 * float32(4)
-			v76 := v8 * float32(0.25)
-			*at[float32](Addr(i36 + i37*1)) = v76
-			i37 += i38
-			v77 := v18 * float32(-0.16666667)
-			v77 += v74 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v77
-			i37 += i38
-			v78 := v18 * float32(0.16666667)
-			v78 += v74 * float32(-0.16666667)
-			*at[float32](Addr(i36 + i37*1)) = v78
-			i37 += i38
-			v79 := v18 * float32(0.083333336)
-			v79 += v75 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v79
-			i37 += i38
-			v80 := v18 * float32(-0.083333336)
-			v80 += v75 * float32(0.041666668)
-			*at[float32](Addr(i36 + i37*1)) = v80
-			i37 += i38
-			*at[float32](Addr(i36 + i37*1)) = v28
-			i37 += i38
+			v29 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v30 := v27 + v29
+			v31 := v27
+			v31 += v29 * float32(4)
+			v32 := v27 * float32(0.25)
+			v33 := v28 * float32(-0.16666667)
+			v33 += v30 * float32(-0.16666667)
+			v34 := v28 * float32(0.16666667)
+			v34 += v30 * float32(-0.16666667)
+			v35 := v28 * float32(0.083333336)
+			v35 += v31 * float32(0.041666668)
+			v36 := v28 * float32(-0.083333336)
+			v36 += v31 * float32(0.041666668)
+			i37 := pY
+			i37 += i2
+			i38 := 0
+			i39 := pYPoint
+			v40 := v12 + v32
+			v41 := v12
+			v41 += v32 * float32(4)
+			v42 := v12 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v42
+			i38 += i39
+			v43 := v22 * float32(-0.16666667)
+			v43 += v40 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v43
+			i38 += i39
+			v44 := v22 * float32(0.16666667)
+			v44 += v40 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v44
+			i38 += i39
+			v45 := v22 * float32(0.083333336)
+			v45 += v41 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v45
+			i38 += i39
+			v46 := v22 * float32(-0.083333336)
+			v46 += v41 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v46
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v32
+			i38 += i39
+			v47 := v13 + v33
+			v48 := v13
+			v48 += v33 * float32(4)
+			v49 := v13 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v49
+			i38 += i39
+			v50 := v23 * float32(-0.16666667)
+			v50 += v47 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v50
+			i38 += i39
+			v51 := v23 * float32(0.16666667)
+			v51 += v47 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v51
+			i38 += i39
+			v52 := v23 * float32(0.083333336)
+			v52 += v48 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v52
+			i38 += i39
+			v53 := v23 * float32(-0.083333336)
+			v53 += v48 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v53
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v33
+			i38 += i39
+			v54 := v14 + v34
+			v55 := v14
+			v55 += v34 * float32(4)
+			v56 := v14 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v56
+			i38 += i39
+			v57 := v24 * float32(-0.16666667)
+			v57 += v54 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v57
+			i38 += i39
+			v58 := v24 * float32(0.16666667)
+			v58 += v54 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v58
+			i38 += i39
+			v59 := v24 * float32(0.083333336)
+			v59 += v55 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v59
+			i38 += i39
+			v60 := v24 * float32(-0.083333336)
+			v60 += v55 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v60
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v34
+			i38 += i39
+			v61 := v15 + v35
+			v62 := v15
+			v62 += v35 * float32(4)
+			v63 := v15 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v63
+			i38 += i39
+			v64 := v25 * float32(-0.16666667)
+			v64 += v61 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v64
+			i38 += i39
+			v65 := v25 * float32(0.16666667)
+			v65 += v61 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v65
+			i38 += i39
+			v66 := v25 * float32(0.083333336)
+			v66 += v62 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v66
+			i38 += i39
+			v67 := v25 * float32(-0.083333336)
+			v67 += v62 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v67
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v35
+			i38 += i39
+			v68 := v16 + v36
+			v69 := v16
+			v69 += v36 * float32(4)
+			v70 := v16 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v70
+			i38 += i39
+			v71 := v26 * float32(-0.16666667)
+			v71 += v68 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v71
+			i38 += i39
+			v72 := v26 * float32(0.16666667)
+			v72 += v68 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v72
+			i38 += i39
+			v73 := v26 * float32(0.083333336)
+			v73 += v69 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v73
+			i38 += i39
+			v74 := v26 * float32(-0.083333336)
+			v74 += v69 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v74
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v36
+			i38 += i39
+			v75 := v9 + v29
+			v76 := v9
+			v76 += v29 * float32(4)
+			v77 := v9 * float32(0.25)
+			*at[float32](Addr(i37 + i38*1)) = v77
+			i38 += i39
+			v78 := v19 * float32(-0.16666667)
+			v78 += v75 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v78
+			i38 += i39
+			v79 := v19 * float32(0.16666667)
+			v79 += v75 * float32(-0.16666667)
+			*at[float32](Addr(i37 + i38*1)) = v79
+			i38 += i39
+			v80 := v19 * float32(0.083333336)
+			v80 += v76 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v80
+			i38 += i39
+			v81 := v19 * float32(-0.083333336)
+			v81 += v76 * float32(0.041666668)
+			*at[float32](Addr(i37 + i38*1)) = v81
+			i38 += i39
+			*at[float32](Addr(i37 + i38*1)) = v29
+			i38 += i39
 			i2 += 4
 			i1 += -1
 		}
@@ -3720,6 +4642,8 @@ func portableSameOutput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -4095,6 +5019,8 @@ func portableSameInputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -4682,6 +5608,8 @@ func portableSameFilterGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -4958,6 +5886,8 @@ func portableSameOutputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -4987,15 +5917,15 @@ func portableSameOutputGrad(p Transform) {
 				v11 = *at[float32](Addr(i4 + i12*1))
 			}
 			v13 := v5 + v9
-			v14 := v7 + v11
-			v15 := v5
-			v15 += v9 * float32(4)
+			v14 := v5
+			v14 += v9 * float32(4)
+			v15 := v7 + v11
 			v7 += v11 * float32(4)
-			v16 := v13 + v14
-			v17 := v13 - v14
-			v18 := v15
+			v16 := v13 + v15
+			v17 := v13 - v15
+			v18 := v14
 			v18 += v7 * float32(2)
-			v15 += v7 * float32(-2)
+			v14 += v7 * float32(-2)
 			v19 := float32(0)
 			i20 := int(*at[int32](Addr(i1 + 16)))
 			if i20 > -1 {
@@ -5017,15 +5947,15 @@ func portableSameOutputGrad(p Transform) {
 				v25 = *at[float32](Addr(i4 + i26*1))
 			}
 			v27 := v19 + v23
-			v28 := v21 + v25
-			v29 := v19
-			v29 += v23 * float32(4)
+			v28 := v19
+			v28 += v23 * float32(4)
+			v29 := v21 + v25
 			v21 += v25 * float32(4)
-			v30 := v27 + v28
-			v31 := v27 - v28
-			v32 := v29
+			v30 := v27 + v29
+			v31 := v27 - v29
+			v32 := v28
 			v32 += v21 * float32(2)
-			v29 += v21 * float32(-2)
+			v28 += v21 * float32(-2)
 			v33 := float32(0)
 			i34 := int(*at[int32](Addr(i1 + 32)))
 			if i34 > -1 {
@@ -5047,15 +5977,15 @@ func portableSameOutputGrad(p Transform) {
 				v39 = *at[float32](Addr(i4 + i40*1))
 			}
 			v41 := v33 + v37
-			v42 := v35 + v39
-			v43 := v33
-			v43 += v37 * float32(4)
+			v42 := v33
+			v42 += v37 * float32(4)
+			v43 := v35 + v39
 			v35 += v39 * float32(4)
-			v44 := v41 + v42
-			v45 := v41 - v42
-			v46 := v43
+			v44 := v41 + v43
+			v45 := v41 - v43
+			v46 := v42
 			v46 += v35 * float32(2)
-			v43 += v35 * float32(-2)
+			v42 += v35 * float32(-2)
 			v47 := float32(0)
 			i48 := int(*at[int32](Addr(i1 + 48)))
 			if i48 > -1 {
@@ -5077,148 +6007,148 @@ func portableSameOutputGrad(p Transform) {
 				v53 = *at[float32](Addr(i4 + i54*1))
 			}
 			v55 := v47 + v51
-			v56 := v49 + v53
-			v57 := v47
-			v57 += v51 * float32(4)
+			v56 := v47
+			v56 += v51 * float32(4)
+			v57 := v49 + v53
 			v49 += v53 * float32(4)
-			v58 := v55 + v56
-			v59 := v55 - v56
-			v60 := v57
+			v58 := v55 + v57
+			v59 := v55 - v57
+			v60 := v56
 			v60 += v49 * float32(2)
-			v57 += v49 * float32(-2)
+			v56 += v49 * float32(-2)
 			i61 := pY
 			i61 += i3
 			i62 := 0
 			i63 := pYPoint
 			v64 := v5 + v33
-			v65 := v19 + v47
-			v66 := v5
-			v66 += v33 * float32(4)
+			v65 := v5
+			v65 += v33 * float32(4)
+			v66 := v19 + v47
 			v19 += v47 * float32(4)
 			*at[float32](Addr(i61 + i62*1)) = v5
 			i62 += i63
-			v67 := v64 + v65
+			v67 := v64 + v66
 			*at[float32](Addr(i61 + i62*1)) = v67
 			i62 += i63
-			v68 := v64 - v65
+			v68 := v64 - v66
 			*at[float32](Addr(i61 + i62*1)) = v68
 			i62 += i63
-			v69 := v66
+			v69 := v65
 			v69 += v19 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v69
 			i62 += i63
-			v66 += v19 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v66
+			v65 += v19 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v65
 			i62 += i63
 			*at[float32](Addr(i61 + i62*1)) = v47
 			i62 += i63
 			v70 := v16 + v44
-			v71 := v30 + v58
-			v72 := v16
-			v72 += v44 * float32(4)
+			v71 := v16
+			v71 += v44 * float32(4)
+			v72 := v30 + v58
 			v30 += v58 * float32(4)
 			*at[float32](Addr(i61 + i62*1)) = v16
 			i62 += i63
-			v73 := v70 + v71
+			v73 := v70 + v72
 			*at[float32](Addr(i61 + i62*1)) = v73
 			i62 += i63
-			v74 := v70 - v71
+			v74 := v70 - v72
 			*at[float32](Addr(i61 + i62*1)) = v74
 			i62 += i63
-			v75 := v72
+			v75 := v71
 			v75 += v30 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v75
 			i62 += i63
-			v72 += v30 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v72
+			v71 += v30 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v71
 			i62 += i63
 			*at[float32](Addr(i61 + i62*1)) = v58
 			i62 += i63
 			v76 := v17 + v45
-			v77 := v31 + v59
-			v78 := v17
-			v78 += v45 * float32(4)
+			v77 := v17
+			v77 += v45 * float32(4)
+			v78 := v31 + v59
 			v31 += v59 * float32(4)
 			*at[float32](Addr(i61 + i62*1)) = v17
 			i62 += i63
-			v79 := v76 + v77
+			v79 := v76 + v78
 			*at[float32](Addr(i61 + i62*1)) = v79
 			i62 += i63
-			v80 := v76 - v77
+			v80 := v76 - v78
 			*at[float32](Addr(i61 + i62*1)) = v80
 			i62 += i63
-			v81 := v78
+			v81 := v77
 			v81 += v31 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v81
 			i62 += i63
-			v78 += v31 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v78
+			v77 += v31 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v77
 			i62 += i63
 			*at[float32](Addr(i61 + i62*1)) = v59
 			i62 += i63
 			v82 := v18 + v46
-			v83 := v32 + v60
-			v84 := v18
-			v84 += v46 * float32(4)
+			v83 := v18
+			v83 += v46 * float32(4)
+			v84 := v32 + v60
 			v32 += v60 * float32(4)
 			*at[float32](Addr(i61 + i62*1)) = v18
 			i62 += i63
-			v85 := v82 + v83
+			v85 := v82 + v84
 			*at[float32](Addr(i61 + i62*1)) = v85
 			i62 += i63
-			v86 := v82 - v83
+			v86 := v82 - v84
 			*at[float32](Addr(i61 + i62*1)) = v86
 			i62 += i63
-			v87 := v84
+			v87 := v83
 			v87 += v32 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v87
 			i62 += i63
-			v84 += v32 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v84
+			v83 += v32 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v83
 			i62 += i63
 			*at[float32](Addr(i61 + i62*1)) = v60
 			i62 += i63
-			v88 := v15 + v43
-			v89 := v29 + v57
-			v90 := v15
-			v90 += v43 * float32(4)
-			v29 += v57 * float32(4)
-			*at[float32](Addr(i61 + i62*1)) = v15
+			v88 := v14 + v42
+			v89 := v14
+			v89 += v42 * float32(4)
+			v90 := v28 + v56
+			v28 += v56 * float32(4)
+			*at[float32](Addr(i61 + i62*1)) = v14
 			i62 += i63
-			v91 := v88 + v89
+			v91 := v88 + v90
 			*at[float32](Addr(i61 + i62*1)) = v91
 			i62 += i63
-			v92 := v88 - v89
+			v92 := v88 - v90
 			*at[float32](Addr(i61 + i62*1)) = v92
 			i62 += i63
-			v93 := v90
-			v93 += v29 * float32(2)
+			v93 := v89
+			v93 += v28 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v93
 			i62 += i63
-			v90 += v29 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v90
+			v89 += v28 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v89
 			i62 += i63
-			*at[float32](Addr(i61 + i62*1)) = v57
+			*at[float32](Addr(i61 + i62*1)) = v56
 			i62 += i63
 			v94 := v11 + v39
-			v95 := v25 + v53
-			v96 := v11
-			v96 += v39 * float32(4)
+			v95 := v11
+			v95 += v39 * float32(4)
+			v96 := v25 + v53
 			v25 += v53 * float32(4)
 			*at[float32](Addr(i61 + i62*1)) = v11
 			i62 += i63
-			v97 := v94 + v95
+			v97 := v94 + v96
 			*at[float32](Addr(i61 + i62*1)) = v97
 			i62 += i63
-			v98 := v94 - v95
+			v98 := v94 - v96
 			*at[float32](Addr(i61 + i62*1)) = v98
 			i62 += i63
-			v99 := v96
+			v99 := v95
 			v99 += v25 * float32(2)
 			*at[float32](Addr(i61 + i62*1)) = v99
 			i62 += i63
-			v96 += v25 * float32(-2)
-			*at[float32](Addr(i61 + i62*1)) = v96
+			v95 += v25 * float32(-2)
+			*at[float32](Addr(i61 + i62*1)) = v95
 			i62 += i63
 			*at[float32](Addr(i61 + i62*1)) = v53
 			i62 += i63
@@ -5226,6 +6156,3464 @@ func portableSameOutputGrad(p Transform) {
 			i2 += -1
 		}
 		i1 += 64
+		pY += pYTile
+		pTiles += -1
+	}
+}
+
+func portableWideInput(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	i1 := pPixels
+	for pTiles > 0 {
+		i2 := pChannels
+		i3 := 0
+		for i2 > 0 {
+			_ = i2
+			i4 := pX
+			i4 += i3
+			v5 := float32(0)
+			i6 := int(*at[int32](Addr(i1)))
+			if i6 > -1 {
+				v5 = *at[float32](Addr(i4 + i6*1))
+			}
+			v7 := float32(0)
+			i8 := int(*at[int32](Addr(i1 + 4)))
+			if i8 > -1 {
+				v7 = *at[float32](Addr(i4 + i8*1))
+			}
+			v9 := float32(0)
+			i10 := int(*at[int32](Addr(i1 + 8)))
+			if i10 > -1 {
+				v9 = *at[float32](Addr(i4 + i10*1))
+			}
+			v11 := float32(0)
+			i12 := int(*at[int32](Addr(i1 + 12)))
+			if i12 > -1 {
+				v11 = *at[float32](Addr(i4 + i12*1))
+			}
+			v13 := float32(0)
+			i14 := int(*at[int32](Addr(i1 + 16)))
+			if i14 > -1 {
+				v13 = *at[float32](Addr(i4 + i14*1))
+			}
+			v15 := float32(0)
+			i16 := int(*at[int32](Addr(i1 + 20)))
+			if i16 > -1 {
+				v15 = *at[float32](Addr(i4 + i16*1))
+			}
+			v17 := float32(0)
+			i18 := int(*at[int32](Addr(i1 + 24)))
+			if i18 > -1 {
+				v17 = *at[float32](Addr(i4 + i18*1))
+			}
+			v19 := v15
+			v19 += v7 * float32(4)
+			v19 += v11 * float32(-5)
+			v20 := v15
+			v20 += v7 * float32(0.25)
+			v20 += v11 * float32(-4.0625)
+			v15 += v7 * float32(0.0625)
+			v15 += v11 * float32(-1.0625)
+			v21 := v5
+			v21 += v9 * float32(-1.25)
+			v21 += v13 * float32(0.25)
+			v22 := v13
+			v22 += v5 * float32(0.25)
+			v22 += v9 * float32(-4.0625)
+			v23 := v5
+			v23 += v9 * float32(-17)
+			v24 := v13
+			v24 += v23 * float32(0.0625)
+			v25 := v19 + v21
+			v26 := v19 - v21
+			v27 := v20 + v22
+			v28 := v20 - v22
+			v29 := v15
+			v29 += v24 * float32(2)
+			v15 += v24 * float32(-2)
+			v17 += v5 * float32(-0.25)
+			v17 += v9 * float32(4.3125)
+			v17 += v13 * float32(-5.0625)
+			v30 := float32(0)
+			i31 := int(*at[int32](Addr(i1 + 28)))
+			if i31 > -1 {
+				v30 = *at[float32](Addr(i4 + i31*1))
+			}
+			v32 := float32(0)
+			i33 := int(*at[int32](Addr(i1 + 32)))
+			if i33 > -1 {
+				v32 = *at[float32](Addr(i4 + i33*1))
+			}
+			v34 := float32(0)
+			i35 := int(*at[int32](Addr(i1 + 36)))
+			if i35 > -1 {
+				v34 = *at[float32](Addr(i4 + i35*1))
+			}
+			v36 := float32(0)
+			i37 := int(*at[int32](Addr(i1 + 40)))
+			if i37 > -1 {
+				v36 = *at[float32](Addr(i4 + i37*1))
+			}
+			v38 := float32(0)
+			i39 := int(*at[int32](Addr(i1 + 44)))
+			if i39 > -1 {
+				v38 = *at[float32](Addr(i4 + i39*1))
+			}
+			v40 := float32(0)
+			i41 := int(*at[int32](Addr(i1 + 48)))
+			if i41 > -1 {
+				v40 = *at[float32](Addr(i4 + i41*1))
+			}
+			v42 := float32(0)
+			i43 := int(*at[int32](Addr(i1 + 52)))
+			if i43 > -1 {
+				v42 = *at[float32](Addr(i4 + i43*1))
+			}
+			v44 := v40
+			v44 += v32 * float32(4)
+			v44 += v36 * float32(-5)
+			v45 := v40
+			v45 += v32 * float32(0.25)
+			v45 += v36 * float32(-4.0625)
+			v40 += v32 * float32(0.0625)
+			v40 += v36 * float32(-1.0625)
+			v46 := v30
+			v46 += v34 * float32(-1.25)
+			v46 += v38 * float32(0.25)
+			v47 := v38
+			v47 += v30 * float32(0.25)
+			v47 += v34 * float32(-4.0625)
+			v48 := v30
+			v48 += v34 * float32(-17)
+			v49 := v38
+			v49 += v48 * float32(0.0625)
+			v50 := v44 + v46
+			v51 := v44 - v46
+			v52 := v45 + v47
+			v53 := v45 - v47
+			v54 := v40
+			v54 += v49 * float32(2)
+			v40 += v49 * float32(-2)
+			v42 += v30 * float32(-0.25)
+			v42 += v34 * float32(4.3125)
+			v42 += v38 * float32(-5.0625)
+			v55 := float32(0)
+			i56 := int(*at[int32](Addr(i1 + 56)))
+			if i56 > -1 {
+				v55 = *at[float32](Addr(i4 + i56*1))
+			}
+			v57 := float32(0)
+			i58 := int(*at[int32](Addr(i1 + 60)))
+			if i58 > -1 {
+				v57 = *at[float32](Addr(i4 + i58*1))
+			}
+			v59 := float32(0)
+			i60 := int(*at[int32](Addr(i1 + 64)))
+			if i60 > -1 {
+				v59 = *at[float32](Addr(i4 + i60*1))
+			}
+			v61 := float32(0)
+			i62 := int(*at[int32](Addr(i1 + 68)))
+			if i62 > -1 {
+				v61 = *at[float32](Addr(i4 + i62*1))
+			}
+			v63 := float32(0)
+			i64 := int(*at[int32](Addr(i1 + 72)))
+			if i64 > -1 {
+				v63 = *at[float32](Addr(i4 + i64*1))
+			}
+			v65 := float32(0)
+			i66 := int(*at[int32](Addr(i1 + 76)))
+			if i66 > -1 {
+				v65 = *at[float32](Addr(i4 + i66*1))
+			}
+			v67 := float32(0)
+			i68 := int(*at[int32](Addr(i1 + 80)))
+			if i68 > -1 {
+				v67 = *at[float32](Addr(i4 + i68*1))
+			}
+			v69 := v65
+			v69 += v57 * float32(4)
+			v69 += v61 * float32(-5)
+			v70 := v65
+			v70 += v57 * float32(0.25)
+			v70 += v61 * float32(-4.0625)
+			v65 += v57 * float32(0.0625)
+			v65 += v61 * float32(-1.0625)
+			v71 := v55
+			v71 += v59 * float32(-1.25)
+			v71 += v63 * float32(0.25)
+			v72 := v63
+			v72 += v55 * float32(0.25)
+			v72 += v59 * float32(-4.0625)
+			v73 := v55
+			v73 += v59 * float32(-17)
+			v74 := v63
+			v74 += v73 * float32(0.0625)
+			v75 := v69 + v71
+			v76 := v69 - v71
+			v77 := v70 + v72
+			v78 := v70 - v72
+			v79 := v65
+			v79 += v74 * float32(2)
+			v65 += v74 * float32(-2)
+			v67 += v55 * float32(-0.25)
+			v67 += v59 * float32(4.3125)
+			v67 += v63 * float32(-5.0625)
+			v80 := float32(0)
+			i81 := int(*at[int32](Addr(i1 + 84)))
+			if i81 > -1 {
+				v80 = *at[float32](Addr(i4 + i81*1))
+			}
+			v82 := float32(0)
+			i83 := int(*at[int32](Addr(i1 + 88)))
+			if i83 > -1 {
+				v82 = *at[float32](Addr(i4 + i83*1))
+			}
+			v84 := float32(0)
+			i85 := int(*at[int32](Addr(i1 + 92)))
+			if i85 > -1 {
+				v84 = *at[float32](Addr(i4 + i85*1))
+			}
+			v86 := float32(0)
+			i87 := int(*at[int32](Addr(i1 + 96)))
+			if i87 > -1 {
+				v86 = *at[float32](Addr(i4 + i87*1))
+			}
+			v88 := float32(0)
+			i89 := int(*at[int32](Addr(i1 + 100)))
+			if i89 > -1 {
+				v88 = *at[float32](Addr(i4 + i89*1))
+			}
+			v90 := float32(0)
+			i91 := int(*at[int32](Addr(i1 + 104)))
+			if i91 > -1 {
+				v90 = *at[float32](Addr(i4 + i91*1))
+			}
+			v92 := float32(0)
+			i93 := int(*at[int32](Addr(i1 + 108)))
+			if i93 > -1 {
+				v92 = *at[float32](Addr(i4 + i93*1))
+			}
+			v94 := v90
+			v94 += v82 * float32(4)
+			v94 += v86 * float32(-5)
+			v95 := v90
+			v95 += v82 * float32(0.25)
+			v95 += v86 * float32(-4.0625)
+			v90 += v82 * float32(0.0625)
+			v90 += v86 * float32(-1.0625)
+			v96 := v80
+			v96 += v84 * float32(-1.25)
+			v96 += v88 * float32(0.25)
+			v97 := v88
+			v97 += v80 * float32(0.25)
+			v97 += v84 * float32(-4.0625)
+			v98 := v80
+			v98 += v84 * float32(-17)
+			v99 := v88
+			v99 += v98 * float32(0.0625)
+			v100 := v94 + v96
+			v101 := v94 - v96
+			v102 := v95 + v97
+			v103 := v95 - v97
+			v104 := v90
+			v104 += v99 * float32(2)
+			v90 += v99 * float32(-2)
+			v92 += v80 * float32(-0.25)
+			v92 += v84 * float32(4.3125)
+			v92 += v88 * float32(-5.0625)
+			v105 := float32(0)
+			i106 := int(*at[int32](Addr(i1 + 112)))
+			if i106 > -1 {
+				v105 = *at[float32](Addr(i4 + i106*1))
+			}
+			v107 := float32(0)
+			i108 := int(*at[int32](Addr(i1 + 116)))
+			if i108 > -1 {
+				v107 = *at[float32](Addr(i4 + i108*1))
+			}
+			v109 := float32(0)
+			i110 := int(*at[int32](Addr(i1 + 120)))
+			if i110 > -1 {
+				v109 = *at[float32](Addr(i4 + i110*1))
+			}
+			v111 := float32(0)
+			i112 := int(*at[int32](Addr(i1 + 124)))
+			if i112 > -1 {
+				v111 = *at[float32](Addr(i4 + i112*1))
+			}
+			v113 := float32(0)
+			i114 := int(*at[int32](Addr(i1 + 128)))
+			if i114 > -1 {
+				v113 = *at[float32](Addr(i4 + i114*1))
+			}
+			v115 := float32(0)
+			i116 := int(*at[int32](Addr(i1 + 132)))
+			if i116 > -1 {
+				v115 = *at[float32](Addr(i4 + i116*1))
+			}
+			v117 := float32(0)
+			i118 := int(*at[int32](Addr(i1 + 136)))
+			if i118 > -1 {
+				v117 = *at[float32](Addr(i4 + i118*1))
+			}
+			v119 := v115
+			v119 += v107 * float32(4)
+			v119 += v111 * float32(-5)
+			v120 := v115
+			v120 += v107 * float32(0.25)
+			v120 += v111 * float32(-4.0625)
+			v115 += v107 * float32(0.0625)
+			v115 += v111 * float32(-1.0625)
+			v121 := v105
+			v121 += v109 * float32(-1.25)
+			v121 += v113 * float32(0.25)
+			v122 := v113
+			v122 += v105 * float32(0.25)
+			v122 += v109 * float32(-4.0625)
+			v123 := v105
+			v123 += v109 * float32(-17)
+			v124 := v113
+			v124 += v123 * float32(0.0625)
+			v125 := v119 + v121
+			v126 := v119 - v121
+			v127 := v120 + v122
+			v128 := v120 - v122
+			v129 := v115
+			v129 += v124 * float32(2)
+			v115 += v124 * float32(-2)
+			v117 += v105 * float32(-0.25)
+			v117 += v109 * float32(4.3125)
+			v117 += v113 * float32(-5.0625)
+			v130 := float32(0)
+			i131 := int(*at[int32](Addr(i1 + 140)))
+			if i131 > -1 {
+				v130 = *at[float32](Addr(i4 + i131*1))
+			}
+			v132 := float32(0)
+			i133 := int(*at[int32](Addr(i1 + 144)))
+			if i133 > -1 {
+				v132 = *at[float32](Addr(i4 + i133*1))
+			}
+			v134 := float32(0)
+			i135 := int(*at[int32](Addr(i1 + 148)))
+			if i135 > -1 {
+				v134 = *at[float32](Addr(i4 + i135*1))
+			}
+			v136 := float32(0)
+			i137 := int(*at[int32](Addr(i1 + 152)))
+			if i137 > -1 {
+				v136 = *at[float32](Addr(i4 + i137*1))
+			}
+			v138 := float32(0)
+			i139 := int(*at[int32](Addr(i1 + 156)))
+			if i139 > -1 {
+				v138 = *at[float32](Addr(i4 + i139*1))
+			}
+			v140 := float32(0)
+			i141 := int(*at[int32](Addr(i1 + 160)))
+			if i141 > -1 {
+				v140 = *at[float32](Addr(i4 + i141*1))
+			}
+			v142 := float32(0)
+			i143 := int(*at[int32](Addr(i1 + 164)))
+			if i143 > -1 {
+				v142 = *at[float32](Addr(i4 + i143*1))
+			}
+			v144 := v140
+			v144 += v132 * float32(4)
+			v144 += v136 * float32(-5)
+			v145 := v140
+			v145 += v132 * float32(0.25)
+			v145 += v136 * float32(-4.0625)
+			v140 += v132 * float32(0.0625)
+			v140 += v136 * float32(-1.0625)
+			v146 := v130
+			v146 += v134 * float32(-1.25)
+			v146 += v138 * float32(0.25)
+			v147 := v138
+			v147 += v130 * float32(0.25)
+			v147 += v134 * float32(-4.0625)
+			v148 := v130
+			v148 += v134 * float32(-17)
+			v149 := v138
+			v149 += v148 * float32(0.0625)
+			v150 := v144 + v146
+			v151 := v144 - v146
+			v152 := v145 + v147
+			v153 := v145 - v147
+			v154 := v140
+			v154 += v149 * float32(2)
+			v140 += v149 * float32(-2)
+			v142 += v130 * float32(-0.25)
+			v142 += v134 * float32(4.3125)
+			v142 += v138 * float32(-5.0625)
+			v155 := float32(0)
+			i156 := int(*at[int32](Addr(i1 + 168)))
+			if i156 > -1 {
+				v155 = *at[float32](Addr(i4 + i156*1))
+			}
+			v157 := float32(0)
+			i158 := int(*at[int32](Addr(i1 + 172)))
+			if i158 > -1 {
+				v157 = *at[float32](Addr(i4 + i158*1))
+			}
+			v159 := float32(0)
+			i160 := int(*at[int32](Addr(i1 + 176)))
+			if i160 > -1 {
+				v159 = *at[float32](Addr(i4 + i160*1))
+			}
+			v161 := float32(0)
+			i162 := int(*at[int32](Addr(i1 + 180)))
+			if i162 > -1 {
+				v161 = *at[float32](Addr(i4 + i162*1))
+			}
+			v163 := float32(0)
+			i164 := int(*at[int32](Addr(i1 + 184)))
+			if i164 > -1 {
+				v163 = *at[float32](Addr(i4 + i164*1))
+			}
+			v165 := float32(0)
+			i166 := int(*at[int32](Addr(i1 + 188)))
+			if i166 > -1 {
+				v165 = *at[float32](Addr(i4 + i166*1))
+			}
+			v167 := float32(0)
+			i168 := int(*at[int32](Addr(i1 + 192)))
+			if i168 > -1 {
+				v167 = *at[float32](Addr(i4 + i168*1))
+			}
+			v169 := v165
+			v169 += v157 * float32(4)
+			v169 += v161 * float32(-5)
+			v170 := v165
+			v170 += v157 * float32(0.25)
+			v170 += v161 * float32(-4.0625)
+			v165 += v157 * float32(0.0625)
+			v165 += v161 * float32(-1.0625)
+			v171 := v155
+			v171 += v159 * float32(-1.25)
+			v171 += v163 * float32(0.25)
+			v172 := v163
+			v172 += v155 * float32(0.25)
+			v172 += v159 * float32(-4.0625)
+			v173 := v155
+			v173 += v159 * float32(-17)
+			v174 := v163
+			v174 += v173 * float32(0.0625)
+			v175 := v169 + v171
+			v176 := v169 - v171
+			v177 := v170 + v172
+			v178 := v170 - v172
+			v179 := v165
+			v179 += v174 * float32(2)
+			v165 += v174 * float32(-2)
+			v167 += v155 * float32(-0.25)
+			v167 += v159 * float32(4.3125)
+			v167 += v163 * float32(-5.0625)
+			i180 := pY
+			i180 += i3
+			i181 := 0
+			i182 := pYPoint
+			v183 := v150
+			v183 += v50 * float32(4)
+			v183 += v100 * float32(-5)
+			v184 := v150
+			v184 += v50 * float32(0.25)
+			v184 += v100 * float32(-4.0625)
+			v150 += v50 * float32(0.0625)
+			v150 += v100 * float32(-1.0625)
+			v185 := v25
+			v185 += v75 * float32(-1.25)
+			v185 += v125 * float32(0.25)
+			v186 := v125
+			v186 += v25 * float32(0.25)
+			v186 += v75 * float32(-4.0625)
+			v187 := v25
+			v187 += v75 * float32(-17)
+			v188 := v125
+			v188 += v187 * float32(0.0625)
+			v189 := v183 + v185
+			*at[float32](Addr(i180 + i181*1)) = v189
+			i181 += i182
+			v190 := v183 - v185
+			*at[float32](Addr(i180 + i181*1)) = v190
+			i181 += i182
+			v191 := v184 + v186
+			*at[float32](Addr(i180 + i181*1)) = v191
+			i181 += i182
+			v192 := v184 - v186
+			*at[float32](Addr(i180 + i181*1)) = v192
+			i181 += i182
+			v193 := v150
+			v193 += v188 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v193
+			i181 += i182
+			v150 += v188 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v150
+			i181 += i182
+			v175 += v25 * float32(-0.25)
+			v175 += v75 * float32(4.3125)
+			v175 += v125 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v175
+			i181 += i182
+			v194 := v151
+			v194 += v51 * float32(4)
+			v194 += v101 * float32(-5)
+			v195 := v151
+			v195 += v51 * float32(0.25)
+			v195 += v101 * float32(-4.0625)
+			v151 += v51 * float32(0.0625)
+			v151 += v101 * float32(-1.0625)
+			v196 := v26
+			v196 += v76 * float32(-1.25)
+			v196 += v126 * float32(0.25)
+			v197 := v126
+			v197 += v26 * float32(0.25)
+			v197 += v76 * float32(-4.0625)
+			v198 := v26
+			v198 += v76 * float32(-17)
+			v199 := v126
+			v199 += v198 * float32(0.0625)
+			v200 := v194 + v196
+			*at[float32](Addr(i180 + i181*1)) = v200
+			i181 += i182
+			v201 := v194 - v196
+			*at[float32](Addr(i180 + i181*1)) = v201
+			i181 += i182
+			v202 := v195 + v197
+			*at[float32](Addr(i180 + i181*1)) = v202
+			i181 += i182
+			v203 := v195 - v197
+			*at[float32](Addr(i180 + i181*1)) = v203
+			i181 += i182
+			v204 := v151
+			v204 += v199 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v204
+			i181 += i182
+			v151 += v199 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v151
+			i181 += i182
+			v176 += v26 * float32(-0.25)
+			v176 += v76 * float32(4.3125)
+			v176 += v126 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v176
+			i181 += i182
+			v205 := v152
+			v205 += v52 * float32(4)
+			v205 += v102 * float32(-5)
+			v206 := v152
+			v206 += v52 * float32(0.25)
+			v206 += v102 * float32(-4.0625)
+			v152 += v52 * float32(0.0625)
+			v152 += v102 * float32(-1.0625)
+			v207 := v27
+			v207 += v77 * float32(-1.25)
+			v207 += v127 * float32(0.25)
+			v208 := v127
+			v208 += v27 * float32(0.25)
+			v208 += v77 * float32(-4.0625)
+			v209 := v27
+			v209 += v77 * float32(-17)
+			v210 := v127
+			v210 += v209 * float32(0.0625)
+			v211 := v205 + v207
+			*at[float32](Addr(i180 + i181*1)) = v211
+			i181 += i182
+			v212 := v205 - v207
+			*at[float32](Addr(i180 + i181*1)) = v212
+			i181 += i182
+			v213 := v206 + v208
+			*at[float32](Addr(i180 + i181*1)) = v213
+			i181 += i182
+			v214 := v206 - v208
+			*at[float32](Addr(i180 + i181*1)) = v214
+			i181 += i182
+			v215 := v152
+			v215 += v210 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v215
+			i181 += i182
+			v152 += v210 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v152
+			i181 += i182
+			v177 += v27 * float32(-0.25)
+			v177 += v77 * float32(4.3125)
+			v177 += v127 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v177
+			i181 += i182
+			v216 := v153
+			v216 += v53 * float32(4)
+			v216 += v103 * float32(-5)
+			v217 := v153
+			v217 += v53 * float32(0.25)
+			v217 += v103 * float32(-4.0625)
+			v153 += v53 * float32(0.0625)
+			v153 += v103 * float32(-1.0625)
+			v218 := v28
+			v218 += v78 * float32(-1.25)
+			v218 += v128 * float32(0.25)
+			v219 := v128
+			v219 += v28 * float32(0.25)
+			v219 += v78 * float32(-4.0625)
+			v220 := v28
+			v220 += v78 * float32(-17)
+			v221 := v128
+			v221 += v220 * float32(0.0625)
+			v222 := v216 + v218
+			*at[float32](Addr(i180 + i181*1)) = v222
+			i181 += i182
+			v223 := v216 - v218
+			*at[float32](Addr(i180 + i181*1)) = v223
+			i181 += i182
+			v224 := v217 + v219
+			*at[float32](Addr(i180 + i181*1)) = v224
+			i181 += i182
+			v225 := v217 - v219
+			*at[float32](Addr(i180 + i181*1)) = v225
+			i181 += i182
+			v226 := v153
+			v226 += v221 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v226
+			i181 += i182
+			v153 += v221 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v153
+			i181 += i182
+			v178 += v28 * float32(-0.25)
+			v178 += v78 * float32(4.3125)
+			v178 += v128 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v178
+			i181 += i182
+			v227 := v154
+			v227 += v54 * float32(4)
+			v227 += v104 * float32(-5)
+			v228 := v154
+			v228 += v54 * float32(0.25)
+			v228 += v104 * float32(-4.0625)
+			v154 += v54 * float32(0.0625)
+			v154 += v104 * float32(-1.0625)
+			v229 := v29
+			v229 += v79 * float32(-1.25)
+			v229 += v129 * float32(0.25)
+			v230 := v129
+			v230 += v29 * float32(0.25)
+			v230 += v79 * float32(-4.0625)
+			v231 := v29
+			v231 += v79 * float32(-17)
+			v232 := v129
+			v232 += v231 * float32(0.0625)
+			v233 := v227 + v229
+			*at[float32](Addr(i180 + i181*1)) = v233
+			i181 += i182
+			v234 := v227 - v229
+			*at[float32](Addr(i180 + i181*1)) = v234
+			i181 += i182
+			v235 := v228 + v230
+			*at[float32](Addr(i180 + i181*1)) = v235
+			i181 += i182
+			v236 := v228 - v230
+			*at[float32](Addr(i180 + i181*1)) = v236
+			i181 += i182
+			v237 := v154
+			v237 += v232 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v237
+			i181 += i182
+			v154 += v232 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v154
+			i181 += i182
+			v179 += v29 * float32(-0.25)
+			v179 += v79 * float32(4.3125)
+			v179 += v129 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v179
+			i181 += i182
+			v238 := v140
+			v238 += v40 * float32(4)
+			v238 += v90 * float32(-5)
+			v239 := v140
+			v239 += v40 * float32(0.25)
+			v239 += v90 * float32(-4.0625)
+			v140 += v40 * float32(0.0625)
+			v140 += v90 * float32(-1.0625)
+			v240 := v15
+			v240 += v65 * float32(-1.25)
+			v240 += v115 * float32(0.25)
+			v241 := v115
+			v241 += v15 * float32(0.25)
+			v241 += v65 * float32(-4.0625)
+			v242 := v15
+			v242 += v65 * float32(-17)
+			v243 := v115
+			v243 += v242 * float32(0.0625)
+			v244 := v238 + v240
+			*at[float32](Addr(i180 + i181*1)) = v244
+			i181 += i182
+			v245 := v238 - v240
+			*at[float32](Addr(i180 + i181*1)) = v245
+			i181 += i182
+			v246 := v239 + v241
+			*at[float32](Addr(i180 + i181*1)) = v246
+			i181 += i182
+			v247 := v239 - v241
+			*at[float32](Addr(i180 + i181*1)) = v247
+			i181 += i182
+			v248 := v140
+			v248 += v243 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v248
+			i181 += i182
+			v140 += v243 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v140
+			i181 += i182
+			v165 += v15 * float32(-0.25)
+			v165 += v65 * float32(4.3125)
+			v165 += v115 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v165
+			i181 += i182
+			v249 := v142
+			v249 += v42 * float32(4)
+			v249 += v92 * float32(-5)
+			v250 := v142
+			v250 += v42 * float32(0.25)
+			v250 += v92 * float32(-4.0625)
+			v142 += v42 * float32(0.0625)
+			v142 += v92 * float32(-1.0625)
+			v251 := v17
+			v251 += v67 * float32(-1.25)
+			v251 += v117 * float32(0.25)
+			v252 := v117
+			v252 += v17 * float32(0.25)
+			v252 += v67 * float32(-4.0625)
+			v253 := v17
+			v253 += v67 * float32(-17)
+			v254 := v117
+			v254 += v253 * float32(0.0625)
+			v255 := v249 + v251
+			*at[float32](Addr(i180 + i181*1)) = v255
+			i181 += i182
+			v256 := v249 - v251
+			*at[float32](Addr(i180 + i181*1)) = v256
+			i181 += i182
+			v257 := v250 + v252
+			*at[float32](Addr(i180 + i181*1)) = v257
+			i181 += i182
+			v258 := v250 - v252
+			*at[float32](Addr(i180 + i181*1)) = v258
+			i181 += i182
+			v259 := v142
+			v259 += v254 * float32(2)
+			*at[float32](Addr(i180 + i181*1)) = v259
+			i181 += i182
+			v142 += v254 * float32(-2)
+			*at[float32](Addr(i180 + i181*1)) = v142
+			i181 += i182
+			v167 += v17 * float32(-0.25)
+			v167 += v67 * float32(4.3125)
+			v167 += v117 * float32(-5.0625)
+			*at[float32](Addr(i180 + i181*1)) = v167
+			i181 += i182
+			i3 += 4
+			i2 += -1
+		}
+		i1 += 196
+		pY += pYTile
+		pTiles += -1
+	}
+}
+
+func portableWideFilter(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	for pTiles > 0 {
+		i1 := pChannels
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := pX
+			i3 += i2
+			i4 := 0
+			i5 := pXPoint
+			i6 := i3
+			i6 += pXAhead
+			v7 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v8 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v9 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v10 := v7
+			v10 += v9 * float32(0.0625)
+			v11 := v7 + v9
+			v7 += v9 * float32(4)
+			v12 := v8 * float32(0.13544974)
+			v12 += v10 * float32(0.54179895)
+			v13 := v8 * float32(0.13544974)
+			v13 += v10 * float32(-0.54179895)
+			v14 := v8 * float32(-0.17777778)
+			v14 += v11 * float32(-0.17777778)
+			v15 := v8 * float32(-0.17777778)
+			v15 += v11 * float32(0.17777778)
+			v16 := v8 * float32(0.04232804)
+			v16 += v7 * float32(0.02116402)
+			v17 := v8 * float32(0.04232804)
+			v17 += v7 * float32(-0.02116402)
+			v18 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v19 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v20 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v21 := v18
+			v21 += v20 * float32(0.0625)
+			v22 := v18 + v20
+			v18 += v20 * float32(4)
+			v23 := v19 * float32(0.13544974)
+			v23 += v21 * float32(0.54179895)
+			v24 := v19 * float32(0.13544974)
+			v24 += v21 * float32(-0.54179895)
+			v25 := v19 * float32(-0.17777778)
+			v25 += v22 * float32(-0.17777778)
+			v26 := v19 * float32(-0.17777778)
+			v26 += v22 * float32(0.17777778)
+			v27 := v19 * float32(0.04232804)
+			v27 += v18 * float32(0.02116402)
+			v28 := v19 * float32(0.04232804)
+			v28 += v18 * float32(-0.02116402)
+			v29 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v30 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v31 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v32 := v29
+			v32 += v31 * float32(0.0625)
+			v33 := v29 + v31
+			v29 += v31 * float32(4)
+			v34 := v30 * float32(0.13544974)
+			v34 += v32 * float32(0.54179895)
+			v35 := v30 * float32(0.13544974)
+			v35 += v32 * float32(-0.54179895)
+			v36 := v30 * float32(-0.17777778)
+			v36 += v33 * float32(-0.17777778)
+			v37 := v30 * float32(-0.17777778)
+			v37 += v33 * float32(0.17777778)
+			v38 := v30 * float32(0.04232804)
+			v38 += v29 * float32(0.02116402)
+			v39 := v30 * float32(0.04232804)
+			v39 += v29 * float32(-0.02116402)
+			i40 := pY
+			i40 += i2
+			i41 := 0
+			i42 := pYPoint
+			v43 := v12
+			v43 += v34 * float32(0.0625)
+			v44 := v12 + v34
+			v12 += v34 * float32(4)
+			v45 := v23 * float32(0.13544974)
+			v45 += v43 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v45
+			i41 += i42
+			v46 := v23 * float32(0.13544974)
+			v46 += v43 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v46
+			i41 += i42
+			v47 := v23 * float32(-0.17777778)
+			v47 += v44 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v47
+			i41 += i42
+			v48 := v23 * float32(-0.17777778)
+			v48 += v44 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v48
+			i41 += i42
+			v49 := v23 * float32(0.04232804)
+			v49 += v12 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v49
+			i41 += i42
+			v50 := v23 * float32(0.04232804)
+			v50 += v12 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v50
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v34
+			i41 += i42
+			v51 := v13
+			v51 += v35 * float32(0.0625)
+			v52 := v13 + v35
+			v13 += v35 * float32(4)
+			v53 := v24 * float32(0.13544974)
+			v53 += v51 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v53
+			i41 += i42
+			v54 := v24 * float32(0.13544974)
+			v54 += v51 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v54
+			i41 += i42
+			v55 := v24 * float32(-0.17777778)
+			v55 += v52 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v55
+			i41 += i42
+			v56 := v24 * float32(-0.17777778)
+			v56 += v52 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v56
+			i41 += i42
+			v57 := v24 * float32(0.04232804)
+			v57 += v13 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v57
+			i41 += i42
+			v58 := v24 * float32(0.04232804)
+			v58 += v13 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v58
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v35
+			i41 += i42
+			v59 := v14
+			v59 += v36 * float32(0.0625)
+			v60 := v14 + v36
+			v14 += v36 * float32(4)
+			v61 := v25 * float32(0.13544974)
+			v61 += v59 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v61
+			i41 += i42
+			v62 := v25 * float32(0.13544974)
+			v62 += v59 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v62
+			i41 += i42
+			v63 := v25 * float32(-0.17777778)
+			v63 += v60 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v63
+			i41 += i42
+			v64 := v25 * float32(-0.17777778)
+			v64 += v60 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v64
+			i41 += i42
+			v65 := v25 * float32(0.04232804)
+			v65 += v14 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v65
+			i41 += i42
+			v66 := v25 * float32(0.04232804)
+			v66 += v14 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v66
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v36
+			i41 += i42
+			v67 := v15
+			v67 += v37 * float32(0.0625)
+			v68 := v15 + v37
+			v15 += v37 * float32(4)
+			v69 := v26 * float32(0.13544974)
+			v69 += v67 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v69
+			i41 += i42
+			v70 := v26 * float32(0.13544974)
+			v70 += v67 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v70
+			i41 += i42
+			v71 := v26 * float32(-0.17777778)
+			v71 += v68 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v71
+			i41 += i42
+			v72 := v26 * float32(-0.17777778)
+			v72 += v68 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v72
+			i41 += i42
+			v73 := v26 * float32(0.04232804)
+			v73 += v15 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v73
+			i41 += i42
+			v74 := v26 * float32(0.04232804)
+			v74 += v15 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v74
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v37
+			i41 += i42
+			v75 := v16
+			v75 += v38 * float32(0.0625)
+			v76 := v16 + v38
+			v16 += v38 * float32(4)
+			v77 := v27 * float32(0.13544974)
+			v77 += v75 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v77
+			i41 += i42
+			v78 := v27 * float32(0.13544974)
+			v78 += v75 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v78
+			i41 += i42
+			v79 := v27 * float32(-0.17777778)
+			v79 += v76 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v79
+			i41 += i42
+			v80 := v27 * float32(-0.17777778)
+			v80 += v76 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v80
+			i41 += i42
+			v81 := v27 * float32(0.04232804)
+			v81 += v16 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v81
+			i41 += i42
+			v82 := v27 * float32(0.04232804)
+			v82 += v16 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v82
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v38
+			i41 += i42
+			v83 := v17
+			v83 += v39 * float32(0.0625)
+			v84 := v17 + v39
+			v17 += v39 * float32(4)
+			v85 := v28 * float32(0.13544974)
+			v85 += v83 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v85
+			i41 += i42
+			v86 := v28 * float32(0.13544974)
+			v86 += v83 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v86
+			i41 += i42
+			v87 := v28 * float32(-0.17777778)
+			v87 += v84 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v87
+			i41 += i42
+			v88 := v28 * float32(-0.17777778)
+			v88 += v84 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v88
+			i41 += i42
+			v89 := v28 * float32(0.04232804)
+			v89 += v17 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v89
+			i41 += i42
+			v90 := v28 * float32(0.04232804)
+			v90 += v17 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v90
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v39
+			i41 += i42
+			v91 := v9
+			v91 += v31 * float32(0.0625)
+			v92 := v9 + v31
+			v9 += v31 * float32(4)
+			v93 := v20 * float32(0.13544974)
+			v93 += v91 * float32(0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v93
+			i41 += i42
+			v94 := v20 * float32(0.13544974)
+			v94 += v91 * float32(-0.54179895)
+			*at[float32](Addr(i40 + i41*1)) = v94
+			i41 += i42
+			v95 := v20 * float32(-0.17777778)
+			v95 += v92 * float32(-0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v95
+			i41 += i42
+			v96 := v20 * float32(-0.17777778)
+			v96 += v92 * float32(0.17777778)
+			*at[float32](Addr(i40 + i41*1)) = v96
+			i41 += i42
+			v97 := v20 * float32(0.04232804)
+			v97 += v9 * float32(0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v97
+			i41 += i42
+			v98 := v20 * float32(0.04232804)
+			v98 += v9 * float32(-0.02116402)
+			*at[float32](Addr(i40 + i41*1)) = v98
+			i41 += i42
+			*at[float32](Addr(i40 + i41*1)) = v31
+			i41 += i42
+			i2 += 4
+			i1 += -1
+		}
+		pX += pXTile
+		pY += pYTile
+		pTiles += -1
+	}
+}
+
+func portableWideOutput(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	i1 := pPixels
+	for pTiles > 0 {
+		i2 := pChannels
+		i3 := 0
+		for i2 > 0 {
+			_ = i2
+			i4 := pX
+			i4 += i3
+			i5 := 0
+			i6 := pXPoint
+			v7 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v8 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v9 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v10 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v11 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v12 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v13 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v14 := v9 + v10
+			v15 := v7 + v8
+			v16 := v11 + v12
+			v17 := v9 - v10
+			v18 := v7 - v8
+			v19 := v11 - v12
+			v20 := v14 + v15
+			v21 := v20 + v16
+			v22 := v17
+			v22 += v18 * float32(0.25)
+			v22 += v19 * float32(2)
+			v23 := v14
+			v23 += v15 * float32(0.0625)
+			v23 += v16 * float32(4)
+			v17 += v18 * float32(0.015625)
+			v17 += v19 * float32(8)
+			v24 := v13 + v14
+			v24 += v15 * float32(0.00390625)
+			v24 += v16 * float32(16)
+			v25 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v26 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v27 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v28 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v29 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v30 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v31 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v32 := v27 + v28
+			v33 := v25 + v26
+			v34 := v29 + v30
+			v35 := v27 - v28
+			v36 := v25 - v26
+			v37 := v29 - v30
+			v38 := v32 + v33
+			v39 := v38 + v34
+			v40 := v35
+			v40 += v36 * float32(0.25)
+			v40 += v37 * float32(2)
+			v41 := v32
+			v41 += v33 * float32(0.0625)
+			v41 += v34 * float32(4)
+			v35 += v36 * float32(0.015625)
+			v35 += v37 * float32(8)
+			v42 := v31 + v32
+			v42 += v33 * float32(0.00390625)
+			v42 += v34 * float32(16)
+			v43 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v44 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v45 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v46 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v47 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v48 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v49 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v50 := v45 + v46
+			v51 := v43 + v44
+			v52 := v47 + v48
+			v53 := v45 - v46
+			v54 := v43 - v44
+			v55 := v47 - v48
+			v56 := v50 + v51
+			v57 := v56 + v52
+			v58 := v53
+			v58 += v54 * float32(0.25)
+			v58 += v55 * float32(2)
+			v59 := v50
+			v59 += v51 * float32(0.0625)
+			v59 += v52 * float32(4)
+			v53 += v54 * float32(0.015625)
+			v53 += v55 * float32(8)
+			v60 := v49 + v50
+			v60 += v51 * float32(0.00390625)
+			v60 += v52 * float32(16)
+			v61 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v62 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v63 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v64 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v65 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v66 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v67 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v68 := v63 + v64
+			v69 := v61 + v62
+			v70 := v65 + v66
+			v71 := v63 - v64
+			v72 := v61 - v62
+			v73 := v65 - v66
+			v74 := v68 + v69
+			v75 := v74 + v70
+			v76 := v71
+			v76 += v72 * float32(0.25)
+			v76 += v73 * float32(2)
+			v77 := v68
+			v77 += v69 * float32(0.0625)
+			v77 += v70 * float32(4)
+			v71 += v72 * float32(0.015625)
+			v71 += v73 * float32(8)
+			v78 := v67 + v68
+			v78 += v69 * float32(0.00390625)
+			v78 += v70 * float32(16)
+			v79 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v80 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v81 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v82 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v83 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v84 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v85 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v86 := v81 + v82
+			v87 := v79 + v80
+			v88 := v83 + v84
+			v89 := v81 - v82
+			v90 := v79 - v80
+			v91 := v83 - v84
+			v92 := v86 + v87
+			v93 := v92 + v88
+			v94 := v89
+			v94 += v90 * float32(0.25)
+			v94 += v91 * float32(2)
+			v95 := v86
+			v95 += v87 * float32(0.0625)
+			v95 += v88 * float32(4)
+			v89 += v90 * float32(0.015625)
+			v89 += v91 * float32(8)
+			v96 := v85 + v86
+			v96 += v87 * float32(0.00390625)
+			v96 += v88 * float32(16)
+			v97 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v98 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v99 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v100 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v101 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v102 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v103 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v104 := v99 + v100
+			v105 := v97 + v98
+			v106 := v101 + v102
+			v107 := v99 - v100
+			v108 := v97 - v98
+			v109 := v101 - v102
+			v110 := v104 + v105
+			v111 := v110 + v106
+			v112 := v107
+			v112 += v108 * float32(0.25)
+			v112 += v109 * float32(2)
+			v113 := v104
+			v113 += v105 * float32(0.0625)
+			v113 += v106 * float32(4)
+			v107 += v108 * float32(0.015625)
+			v107 += v109 * float32(8)
+			v114 := v103 + v104
+			v114 += v105 * float32(0.00390625)
+			v114 += v106 * float32(16)
+			v115 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v116 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v117 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v118 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v119 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v120 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v121 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v122 := v117 + v118
+			v123 := v115 + v116
+			v124 := v119 + v120
+			v125 := v117 - v118
+			v126 := v115 - v116
+			v127 := v119 - v120
+			v128 := v122 + v123
+			v129 := v128 + v124
+			v130 := v125
+			v130 += v126 * float32(0.25)
+			v130 += v127 * float32(2)
+			v131 := v122
+			v131 += v123 * float32(0.0625)
+			v131 += v124 * float32(4)
+			v125 += v126 * float32(0.015625)
+			v125 += v127 * float32(8)
+			v132 := v121 + v122
+			v132 += v123 * float32(0.00390625)
+			v132 += v124 * float32(16)
+			i133 := pY
+			i133 += i3
+			i134 := pAddend
+			i135 := pAddend
+			i135 += i3
+			i136 := pBias
+			v137 := *at[float32](Addr(i136 + i3*1))
+			v138 := v57 + v75
+			v139 := v21 + v39
+			v140 := v93 + v111
+			v141 := v57 - v75
+			v142 := v21 - v39
+			v143 := v93 - v111
+			v144 := v138 + v139
+			v145 := v144 + v140
+			i146 := int(*at[int32](Addr(i1)))
+			if i146 > -1 {
+				v145 = v145 + v137
+				if i134 > 0 {
+					v147 := *at[float32](Addr(i135 + i146*1))
+					v145 = v145 + v147
+				}
+				*at[float32](Addr(i133 + i146*1)) = v145
+			}
+			v148 := v141
+			v148 += v142 * float32(0.25)
+			v148 += v143 * float32(2)
+			i149 := int(*at[int32](Addr(i1 + 4)))
+			if i149 > -1 {
+				v148 = v148 + v137
+				if i134 > 0 {
+					v150 := *at[float32](Addr(i135 + i149*1))
+					v148 = v148 + v150
+				}
+				*at[float32](Addr(i133 + i149*1)) = v148
+			}
+			v151 := v138
+			v151 += v139 * float32(0.0625)
+			v151 += v140 * float32(4)
+			i152 := int(*at[int32](Addr(i1 + 8)))
+			if i152 > -1 {
+				v151 = v151 + v137
+				if i134 > 0 {
+					v153 := *at[float32](Addr(i135 + i152*1))
+					v151 = v151 + v153
+				}
+				*at[float32](Addr(i133 + i152*1)) = v151
+			}
+			v141 += v142 * float32(0.015625)
+			v141 += v143 * float32(8)
+			i154 := int(*at[int32](Addr(i1 + 12)))
+			if i154 > -1 {
+				v141 = v141 + v137
+				if i134 > 0 {
+					v155 := *at[float32](Addr(i135 + i154*1))
+					v141 = v141 + v155
+				}
+				*at[float32](Addr(i133 + i154*1)) = v141
+			}
+			v156 := v129 + v138
+			v156 += v139 * float32(0.00390625)
+			v156 += v140 * float32(16)
+			i157 := int(*at[int32](Addr(i1 + 16)))
+			if i157 > -1 {
+				v156 = v156 + v137
+				if i134 > 0 {
+					v158 := *at[float32](Addr(i135 + i157*1))
+					v156 = v156 + v158
+				}
+				*at[float32](Addr(i133 + i157*1)) = v156
+			}
+			v159 := v58 + v76
+			v160 := v22 + v40
+			v161 := v94 + v112
+			v162 := v58 - v76
+			v163 := v22 - v40
+			v164 := v94 - v112
+			v165 := v159 + v160
+			v166 := v165 + v161
+			i167 := int(*at[int32](Addr(i1 + 20)))
+			if i167 > -1 {
+				v166 = v166 + v137
+				if i134 > 0 {
+					v168 := *at[float32](Addr(i135 + i167*1))
+					v166 = v166 + v168
+				}
+				*at[float32](Addr(i133 + i167*1)) = v166
+			}
+			v169 := v162
+			v169 += v163 * float32(0.25)
+			v169 += v164 * float32(2)
+			i170 := int(*at[int32](Addr(i1 + 24)))
+			if i170 > -1 {
+				v169 = v169 + v137
+				if i134 > 0 {
+					v171 := *at[float32](Addr(i135 + i170*1))
+					v169 = v169 + v171
+				}
+				*at[float32](Addr(i133 + i170*1)) = v169
+			}
+			v172 := v159
+			v172 += v160 * float32(0.0625)
+			v172 += v161 * float32(4)
+			i173 := int(*at[int32](Addr(i1 + 28)))
+			if i173 > -1 {
+				v172 = v172 + v137
+				if i134 > 0 {
+					v174 := *at[float32](Addr(i135 + i173*1))
+					v172 = v172 + v174
+				}
+				*at[float32](Addr(i133 + i173*1)) = v172
+			}
+			v162 += v163 * float32(0.015625)
+			v162 += v164 * float32(8)
+			i175 := int(*at[int32](Addr(i1 + 32)))
+			if i175 > -1 {
+				v162 = v162 + v137
+				if i134 > 0 {
+					v176 := *at[float32](Addr(i135 + i175*1))
+					v162 = v162 + v176
+				}
+				*at[float32](Addr(i133 + i175*1)) = v162
+			}
+			v177 := v130 + v159
+			v177 += v160 * float32(0.00390625)
+			v177 += v161 * float32(16)
+			i178 := int(*at[int32](Addr(i1 + 36)))
+			if i178 > -1 {
+				v177 = v177 + v137
+				if i134 > 0 {
+					v179 := *at[float32](Addr(i135 + i178*1))
+					v177 = v177 + v179
+				}
+				*at[float32](Addr(i133 + i178*1)) = v177
+			}
+			v180 := v59 + v77
+			v181 := v23 + v41
+			v182 := v95 + v113
+			v183 := v59 - v77
+			v184 := v23 - v41
+			v185 := v95 - v113
+			v186 := v180 + v181
+			v187 := v186 + v182
+			i188 := int(*at[int32](Addr(i1 + 40)))
+			if i188 > -1 {
+				v187 = v187 + v137
+				if i134 > 0 {
+					v189 := *at[float32](Addr(i135 + i188*1))
+					v187 = v187 + v189
+				}
+				*at[float32](Addr(i133 + i188*1)) = v187
+			}
+			v190 := v183
+			v190 += v184 * float32(0.25)
+			v190 += v185 * float32(2)
+			i191 := int(*at[int32](Addr(i1 + 44)))
+			if i191 > -1 {
+				v190 = v190 + v137
+				if i134 > 0 {
+					v192 := *at[float32](Addr(i135 + i191*1))
+					v190 = v190 + v192
+				}
+				*at[float32](Addr(i133 + i191*1)) = v190
+			}
+			v193 := v180
+			v193 += v181 * float32(0.0625)
+			v193 += v182 * float32(4)
+			i194 := int(*at[int32](Addr(i1 + 48)))
+			if i194 > -1 {
+				v193 = v193 + v137
+				if i134 > 0 {
+					v195 := *at[float32](Addr(i135 + i194*1))
+					v193 = v193 + v195
+				}
+				*at[float32](Addr(i133 + i194*1)) = v193
+			}
+			v183 += v184 * float32(0.015625)
+			v183 += v185 * float32(8)
+			i196 := int(*at[int32](Addr(i1 + 52)))
+			if i196 > -1 {
+				v183 = v183 + v137
+				if i134 > 0 {
+					v197 := *at[float32](Addr(i135 + i196*1))
+					v183 = v183 + v197
+				}
+				*at[float32](Addr(i133 + i196*1)) = v183
+			}
+			v198 := v131 + v180
+			v198 += v181 * float32(0.00390625)
+			v198 += v182 * float32(16)
+			i199 := int(*at[int32](Addr(i1 + 56)))
+			if i199 > -1 {
+				v198 = v198 + v137
+				if i134 > 0 {
+					v200 := *at[float32](Addr(i135 + i199*1))
+					v198 = v198 + v200
+				}
+				*at[float32](Addr(i133 + i199*1)) = v198
+			}
+			v201 := v53 + v71
+			v202 := v17 + v35
+			v203 := v89 + v107
+			v204 := v53 - v71
+			v205 := v17 - v35
+			v206 := v89 - v107
+			v207 := v201 + v202
+			v208 := v207 + v203
+			i209 := int(*at[int32](Addr(i1 + 60)))
+			if i209 > -1 {
+				v208 = v208 + v137
+				if i134 > 0 {
+					v210 := *at[float32](Addr(i135 + i209*1))
+					v208 = v208 + v210
+				}
+				*at[float32](Addr(i133 + i209*1)) = v208
+			}
+			v211 := v204
+			v211 += v205 * float32(0.25)
+			v211 += v206 * float32(2)
+			i212 := int(*at[int32](Addr(i1 + 64)))
+			if i212 > -1 {
+				v211 = v211 + v137
+				if i134 > 0 {
+					v213 := *at[float32](Addr(i135 + i212*1))
+					v211 = v211 + v213
+				}
+				*at[float32](Addr(i133 + i212*1)) = v211
+			}
+			v214 := v201
+			v214 += v202 * float32(0.0625)
+			v214 += v203 * float32(4)
+			i215 := int(*at[int32](Addr(i1 + 68)))
+			if i215 > -1 {
+				v214 = v214 + v137
+				if i134 > 0 {
+					v216 := *at[float32](Addr(i135 + i215*1))
+					v214 = v214 + v216
+				}
+				*at[float32](Addr(i133 + i215*1)) = v214
+			}
+			v204 += v205 * float32(0.015625)
+			v204 += v206 * float32(8)
+			i217 := int(*at[int32](Addr(i1 + 72)))
+			if i217 > -1 {
+				v204 = v204 + v137
+				if i134 > 0 {
+					v218 := *at[float32](Addr(i135 + i217*1))
+					v204 = v204 + v218
+				}
+				*at[float32](Addr(i133 + i217*1)) = v204
+			}
+			v219 := v125 + v201
+			v219 += v202 * float32(0.00390625)
+			v219 += v203 * float32(16)
+			i220 := int(*at[int32](Addr(i1 + 76)))
+			if i220 > -1 {
+				v219 = v219 + v137
+				if i134 > 0 {
+					v221 := *at[float32](Addr(i135 + i220*1))
+					v219 = v219 + v221
+				}
+				*at[float32](Addr(i133 + i220*1)) = v219
+			}
+			v222 := v60 + v78
+			v223 := v24 + v42
+			v224 := v96 + v114
+			v225 := v60 - v78
+			v226 := v24 - v42
+			v227 := v96 - v114
+			v228 := v222 + v223
+			v229 := v228 + v224
+			i230 := int(*at[int32](Addr(i1 + 80)))
+			if i230 > -1 {
+				v229 = v229 + v137
+				if i134 > 0 {
+					v231 := *at[float32](Addr(i135 + i230*1))
+					v229 = v229 + v231
+				}
+				*at[float32](Addr(i133 + i230*1)) = v229
+			}
+			v232 := v225
+			v232 += v226 * float32(0.25)
+			v232 += v227 * float32(2)
+			i233 := int(*at[int32](Addr(i1 + 84)))
+			if i233 > -1 {
+				v232 = v232 + v137
+				if i134 > 0 {
+					v234 := *at[float32](Addr(i135 + i233*1))
+					v232 = v232 + v234
+				}
+				*at[float32](Addr(i133 + i233*1)) = v232
+			}
+			v235 := v222
+			v235 += v223 * float32(0.0625)
+			v235 += v224 * float32(4)
+			i236 := int(*at[int32](Addr(i1 + 88)))
+			if i236 > -1 {
+				v235 = v235 + v137
+				if i134 > 0 {
+					v237 := *at[float32](Addr(i135 + i236*1))
+					v235 = v235 + v237
+				}
+				*at[float32](Addr(i133 + i236*1)) = v235
+			}
+			v225 += v226 * float32(0.015625)
+			v225 += v227 * float32(8)
+			i238 := int(*at[int32](Addr(i1 + 92)))
+			if i238 > -1 {
+				v225 = v225 + v137
+				if i134 > 0 {
+					v239 := *at[float32](Addr(i135 + i238*1))
+					v225 = v225 + v239
+				}
+				*at[float32](Addr(i133 + i238*1)) = v225
+			}
+			v240 := v132 + v222
+			v240 += v223 * float32(0.00390625)
+			v240 += v224 * float32(16)
+			i241 := int(*at[int32](Addr(i1 + 96)))
+			if i241 > -1 {
+				v240 = v240 + v137
+				if i134 > 0 {
+					v242 := *at[float32](Addr(i135 + i241*1))
+					v240 = v240 + v242
+				}
+				*at[float32](Addr(i133 + i241*1)) = v240
+			}
+			i3 += 4
+			i2 += -1
+		}
+		pX += pXTile
+		i1 += 100
+		pTiles += -1
+	}
+}
+
+func portableWideInputGrad(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	i1 := pPixels
+	for pTiles > 0 {
+		i2 := pChannels
+		i3 := 0
+		for i2 > 0 {
+			_ = i2
+			i4 := pX
+			i4 += i3
+			i5 := 0
+			i6 := pXPoint
+			v7 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v8 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v9 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v10 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v11 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v12 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v13 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v14 := v7 - v8
+			v15 := v9 - v10
+			v16 := v7 + v8
+			v17 := v9 + v10
+			v18 := v11 + v12
+			v19 := v11 - v12
+			v20 := v14
+			v20 += v13 * float32(-0.25)
+			v20 += v15 * float32(0.25)
+			v20 += v19 * float32(0.125)
+			v21 := v16 * float32(4)
+			v21 += v17 * float32(0.25)
+			v21 += v18 * float32(0.0625)
+			v22 := v13 * float32(4.3125)
+			v22 += v14 * float32(-1.25)
+			v22 += v15 * float32(-4.0625)
+			v22 += v19 * float32(-2.125)
+			v23 := v16 * float32(-5)
+			v23 += v17 * float32(-4.0625)
+			v23 += v18 * float32(-1.0625)
+			v15 += v13 * float32(-5.0625)
+			v15 += v14 * float32(0.25)
+			v15 += v19 * float32(2)
+			v24 := v16 + v17
+			v25 := v24 + v18
+			v26 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v27 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v28 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v29 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v30 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v31 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v32 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v33 := v26 - v27
+			v34 := v28 - v29
+			v35 := v26 + v27
+			v36 := v28 + v29
+			v37 := v30 + v31
+			v38 := v30 - v31
+			v39 := v33
+			v39 += v32 * float32(-0.25)
+			v39 += v34 * float32(0.25)
+			v39 += v38 * float32(0.125)
+			v40 := v35 * float32(4)
+			v40 += v36 * float32(0.25)
+			v40 += v37 * float32(0.0625)
+			v41 := v32 * float32(4.3125)
+			v41 += v33 * float32(-1.25)
+			v41 += v34 * float32(-4.0625)
+			v41 += v38 * float32(-2.125)
+			v42 := v35 * float32(-5)
+			v42 += v36 * float32(-4.0625)
+			v42 += v37 * float32(-1.0625)
+			v34 += v32 * float32(-5.0625)
+			v34 += v33 * float32(0.25)
+			v34 += v38 * float32(2)
+			v43 := v35 + v36
+			v44 := v43 + v37
+			v45 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v46 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v47 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v48 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v49 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v50 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v51 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v52 := v45 - v46
+			v53 := v47 - v48
+			v54 := v45 + v46
+			v55 := v47 + v48
+			v56 := v49 + v50
+			v57 := v49 - v50
+			v58 := v52
+			v58 += v51 * float32(-0.25)
+			v58 += v53 * float32(0.25)
+			v58 += v57 * float32(0.125)
+			v59 := v54 * float32(4)
+			v59 += v55 * float32(0.25)
+			v59 += v56 * float32(0.0625)
+			v60 := v51 * float32(4.3125)
+			v60 += v52 * float32(-1.25)
+			v60 += v53 * float32(-4.0625)
+			v60 += v57 * float32(-2.125)
+			v61 := v54 * float32(-5)
+			v61 += v55 * float32(-4.0625)
+			v61 += v56 * float32(-1.0625)
+			v53 += v51 * float32(-5.0625)
+			v53 += v52 * float32(0.25)
+			v53 += v57 * float32(2)
+			v62 := v54 + v55
+			v63 := v62 + v56
+			v64 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v65 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v66 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v67 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v68 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v69 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v70 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v71 := v64 - v65
+			v72 := v66 - v67
+			v73 := v64 + v65
+			v74 := v66 + v67
+			v75 := v68 + v69
+			v76 := v68 - v69
+			v77 := v71
+			v77 += v70 * float32(-0.25)
+			v77 += v72 * float32(0.25)
+			v77 += v76 * float32(0.125)
+			v78 := v73 * float32(4)
+			v78 += v74 * float32(0.25)
+			v78 += v75 * float32(0.0625)
+			v79 := v70 * float32(4.3125)
+			v79 += v71 * float32(-1.25)
+			v79 += v72 * float32(-4.0625)
+			v79 += v76 * float32(-2.125)
+			v80 := v73 * float32(-5)
+			v80 += v74 * float32(-4.0625)
+			v80 += v75 * float32(-1.0625)
+			v72 += v70 * float32(-5.0625)
+			v72 += v71 * float32(0.25)
+			v72 += v76 * float32(2)
+			v81 := v73 + v74
+			v82 := v81 + v75
+			v83 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v84 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v85 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v86 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v87 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v88 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v89 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v90 := v83 - v84
+			v91 := v85 - v86
+			v92 := v83 + v84
+			v93 := v85 + v86
+			v94 := v87 + v88
+			v95 := v87 - v88
+			v96 := v90
+			v96 += v89 * float32(-0.25)
+			v96 += v91 * float32(0.25)
+			v96 += v95 * float32(0.125)
+			v97 := v92 * float32(4)
+			v97 += v93 * float32(0.25)
+			v97 += v94 * float32(0.0625)
+			v98 := v89 * float32(4.3125)
+			v98 += v90 * float32(-1.25)
+			v98 += v91 * float32(-4.0625)
+			v98 += v95 * float32(-2.125)
+			v99 := v92 * float32(-5)
+			v99 += v93 * float32(-4.0625)
+			v99 += v94 * float32(-1.0625)
+			v91 += v89 * float32(-5.0625)
+			v91 += v90 * float32(0.25)
+			v91 += v95 * float32(2)
+			v100 := v92 + v93
+			v101 := v100 + v94
+			v102 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v103 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v104 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v105 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v106 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v107 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v108 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v109 := v102 - v103
+			v110 := v104 - v105
+			v111 := v102 + v103
+			v112 := v104 + v105
+			v113 := v106 + v107
+			v114 := v106 - v107
+			v115 := v109
+			v115 += v108 * float32(-0.25)
+			v115 += v110 * float32(0.25)
+			v115 += v114 * float32(0.125)
+			v116 := v111 * float32(4)
+			v116 += v112 * float32(0.25)
+			v116 += v113 * float32(0.0625)
+			v117 := v108 * float32(4.3125)
+			v117 += v109 * float32(-1.25)
+			v117 += v110 * float32(-4.0625)
+			v117 += v114 * float32(-2.125)
+			v118 := v111 * float32(-5)
+			v118 += v112 * float32(-4.0625)
+			v118 += v113 * float32(-1.0625)
+			v110 += v108 * float32(-5.0625)
+			v110 += v109 * float32(0.25)
+			v110 += v114 * float32(2)
+			v119 := v111 + v112
+			v120 := v119 + v113
+			v121 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v122 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v123 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v124 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v125 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v126 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v127 := *at[float32](Addr(i4 + i5*1))
+			i5 += i6
+			v128 := v121 - v122
+			v129 := v123 - v124
+			v130 := v121 + v122
+			v131 := v123 + v124
+			v132 := v125 + v126
+			v133 := v125 - v126
+			v134 := v128
+			v134 += v127 * float32(-0.25)
+			v134 += v129 * float32(0.25)
+			v134 += v133 * float32(0.125)
+			v135 := v130 * float32(4)
+			v135 += v131 * float32(0.25)
+			v135 += v132 * float32(0.0625)
+			v136 := v127 * float32(4.3125)
+			v136 += v128 * float32(-1.25)
+			v136 += v129 * float32(-4.0625)
+			v136 += v133 * float32(-2.125)
+			v137 := v130 * float32(-5)
+			v137 += v131 * float32(-4.0625)
+			v137 += v132 * float32(-1.0625)
+			v129 += v127 * float32(-5.0625)
+			v129 += v128 * float32(0.25)
+			v129 += v133 * float32(2)
+			v138 := v130 + v131
+			v139 := v138 + v132
+			i140 := pY
+			i140 += i3
+			i141 := pAddend
+			i142 := pAddend
+			i142 += i3
+			v143 := v20 - v39
+			v144 := v58 - v77
+			v145 := v20 + v39
+			v146 := v58 + v77
+			v147 := v96 + v115
+			v148 := v96 - v115
+			v149 := v143
+			v149 += v134 * float32(-0.25)
+			v149 += v144 * float32(0.25)
+			v149 += v148 * float32(0.125)
+			i150 := int(*at[int32](Addr(i1)))
+			if i150 > -1 {
+				if i141 > 0 {
+					v151 := *at[float32](Addr(i142 + i150*1))
+					v149 = v149 + v151
+				}
+				*at[float32](Addr(i140 + i150*1)) = v149
+			}
+			v152 := v145 * float32(4)
+			v152 += v146 * float32(0.25)
+			v152 += v147 * float32(0.0625)
+			i153 := int(*at[int32](Addr(i1 + 4)))
+			if i153 > -1 {
+				if i141 > 0 {
+					v154 := *at[float32](Addr(i142 + i153*1))
+					v152 = v152 + v154
+				}
+				*at[float32](Addr(i140 + i153*1)) = v152
+			}
+			v155 := v134 * float32(4.3125)
+			v155 += v143 * float32(-1.25)
+			v155 += v144 * float32(-4.0625)
+			v155 += v148 * float32(-2.125)
+			i156 := int(*at[int32](Addr(i1 + 8)))
+			if i156 > -1 {
+				if i141 > 0 {
+					v157 := *at[float32](Addr(i142 + i156*1))
+					v155 = v155 + v157
+				}
+				*at[float32](Addr(i140 + i156*1)) = v155
+			}
+			v158 := v145 * float32(-5)
+			v158 += v146 * float32(-4.0625)
+			v158 += v147 * float32(-1.0625)
+			i159 := int(*at[int32](Addr(i1 + 12)))
+			if i159 > -1 {
+				if i141 > 0 {
+					v160 := *at[float32](Addr(i142 + i159*1))
+					v158 = v158 + v160
+				}
+				*at[float32](Addr(i140 + i159*1)) = v158
+			}
+			v144 += v134 * float32(-5.0625)
+			v144 += v143 * float32(0.25)
+			v144 += v148 * float32(2)
+			i161 := int(*at[int32](Addr(i1 + 16)))
+			if i161 > -1 {
+				if i141 > 0 {
+					v162 := *at[float32](Addr(i142 + i161*1))
+					v144 = v144 + v162
+				}
+				*at[float32](Addr(i140 + i161*1)) = v144
+			}
+			v163 := v145 + v146
+			v164 := v163 + v147
+			i165 := int(*at[int32](Addr(i1 + 20)))
+			if i165 > -1 {
+				if i141 > 0 {
+					v166 := *at[float32](Addr(i142 + i165*1))
+					v164 = v164 + v166
+				}
+				*at[float32](Addr(i140 + i165*1)) = v164
+			}
+			i167 := int(*at[int32](Addr(i1 + 24)))
+			if i167 > -1 {
+				if i141 > 0 {
+					v168 := *at[float32](Addr(i142 + i167*1))
+					v134 = v134 + v168
+				}
+				*at[float32](Addr(i140 + i167*1)) = v134
+			}
+			v169 := v21 - v40
+			v170 := v59 - v78
+			v171 := v21 + v40
+			v172 := v59 + v78
+			v173 := v97 + v116
+			v174 := v97 - v116
+			v175 := v169
+			v175 += v135 * float32(-0.25)
+			v175 += v170 * float32(0.25)
+			v175 += v174 * float32(0.125)
+			i176 := int(*at[int32](Addr(i1 + 28)))
+			if i176 > -1 {
+				if i141 > 0 {
+					v177 := *at[float32](Addr(i142 + i176*1))
+					v175 = v175 + v177
+				}
+				*at[float32](Addr(i140 + i176*1)) = v175
+			}
+			v178 := v171 * float32(4)
+			v178 += v172 * float32(0.25)
+			v178 += v173 * float32(0.0625)
+			i179 := int(*at[int32](Addr(i1 + 32)))
+			if i179 > -1 {
+				if i141 > 0 {
+					v180 := *at[float32](Addr(i142 + i179*1))
+					v178 = v178 + v180
+				}
+				*at[float32](Addr(i140 + i179*1)) = v178
+			}
+			v181 := v135 * float32(4.3125)
+			v181 += v169 * float32(-1.25)
+			v181 += v170 * float32(-4.0625)
+			v181 += v174 * float32(-2.125)
+			i182 := int(*at[int32](Addr(i1 + 36)))
+			if i182 > -1 {
+				if i141 > 0 {
+					v183 := *at[float32](Addr(i142 + i182*1))
+					v181 = v181 + v183
+				}
+				*at[float32](Addr(i140 + i182*1)) = v181
+			}
+			v184 := v171 * float32(-5)
+			v184 += v172 * float32(-4.0625)
+			v184 += v173 * float32(-1.0625)
+			i185 := int(*at[int32](Addr(i1 + 40)))
+			if i185 > -1 {
+				if i141 > 0 {
+					v186 := *at[float32](Addr(i142 + i185*1))
+					v184 = v184 + v186
+				}
+				*at[float32](Addr(i140 + i185*1)) = v184
+			}
+			v170 += v135 * float32(-5.0625)
+			v170 += v169 * float32(0.25)
+			v170 += v174 * float32(2)
+			i187 := int(*at[int32](Addr(i1 + 44)))
+			if i187 > -1 {
+				if i141 > 0 {
+					v188 := *at[float32](Addr(i142 + i187*1))
+					v170 = v170 + v188
+				}
+				*at[float32](Addr(i140 + i187*1)) = v170
+			}
+			v189 := v171 + v172
+			v190 := v189 + v173
+			i191 := int(*at[int32](Addr(i1 + 48)))
+			if i191 > -1 {
+				if i141 > 0 {
+					v192 := *at[float32](Addr(i142 + i191*1))
+					v190 = v190 + v192
+				}
+				*at[float32](Addr(i140 + i191*1)) = v190
+			}
+			i193 := int(*at[int32](Addr(i1 + 52)))
+			if i193 > -1 {
+				if i141 > 0 {
+					v194 := *at[float32](Addr(i142 + i193*1))
+					v135 = v135 + v194
+				}
+				*at[float32](Addr(i140 + i193*1)) = v135
+			}
+			v195 := v22 - v41
+			v196 := v60 - v79
+			v197 := v22 + v41
+			v198 := v60 + v79
+			v199 := v98 + v117
+			v200 := v98 - v117
+			v201 := v195
+			v201 += v136 * float32(-0.25)
+			v201 += v196 * float32(0.25)
+			v201 += v200 * float32(0.125)
+			i202 := int(*at[int32](Addr(i1 + 56)))
+			if i202 > -1 {
+				if i141 > 0 {
+					v203 := *at[float32](Addr(i142 + i202*1))
+					v201 = v201 + v203
+				}
+				*at[float32](Addr(i140 + i202*1)) = v201
+			}
+			v204 := v197 * float32(4)
+			v204 += v198 * float32(0.25)
+			v204 += v199 * float32(0.0625)
+			i205 := int(*at[int32](Addr(i1 + 60)))
+			if i205 > -1 {
+				if i141 > 0 {
+					v206 := *at[float32](Addr(i142 + i205*1))
+					v204 = v204 + v206
+				}
+				*at[float32](Addr(i140 + i205*1)) = v204
+			}
+			v207 := v136 * float32(4.3125)
+			v207 += v195 * float32(-1.25)
+			v207 += v196 * float32(-4.0625)
+			v207 += v200 * float32(-2.125)
+			i208 := int(*at[int32](Addr(i1 + 64)))
+			if i208 > -1 {
+				if i141 > 0 {
+					v209 := *at[float32](Addr(i142 + i208*1))
+					v207 = v207 + v209
+				}
+				*at[float32](Addr(i140 + i208*1)) = v207
+			}
+			v210 := v197 * float32(-5)
+			v210 += v198 * float32(-4.0625)
+			v210 += v199 * float32(-1.0625)
+			i211 := int(*at[int32](Addr(i1 + 68)))
+			if i211 > -1 {
+				if i141 > 0 {
+					v212 := *at[float32](Addr(i142 + i211*1))
+					v210 = v210 + v212
+				}
+				*at[float32](Addr(i140 + i211*1)) = v210
+			}
+			v196 += v136 * float32(-5.0625)
+			v196 += v195 * float32(0.25)
+			v196 += v200 * float32(2)
+			i213 := int(*at[int32](Addr(i1 + 72)))
+			if i213 > -1 {
+				if i141 > 0 {
+					v214 := *at[float32](Addr(i142 + i213*1))
+					v196 = v196 + v214
+				}
+				*at[float32](Addr(i140 + i213*1)) = v196
+			}
+			v215 := v197 + v198
+			v216 := v215 + v199
+			i217 := int(*at[int32](Addr(i1 + 76)))
+			if i217 > -1 {
+				if i141 > 0 {
+					v218 := *at[float32](Addr(i142 + i217*1))
+					v216 = v216 + v218
+				}
+				*at[float32](Addr(i140 + i217*1)) = v216
+			}
+			i219 := int(*at[int32](Addr(i1 + 80)))
+			if i219 > -1 {
+				if i141 > 0 {
+					v220 := *at[float32](Addr(i142 + i219*1))
+					v136 = v136 + v220
+				}
+				*at[float32](Addr(i140 + i219*1)) = v136
+			}
+			v221 := v23 - v42
+			v222 := v61 - v80
+			v223 := v23 + v42
+			v224 := v61 + v80
+			v225 := v99 + v118
+			v226 := v99 - v118
+			v227 := v221
+			v227 += v137 * float32(-0.25)
+			v227 += v222 * float32(0.25)
+			v227 += v226 * float32(0.125)
+			i228 := int(*at[int32](Addr(i1 + 84)))
+			if i228 > -1 {
+				if i141 > 0 {
+					v229 := *at[float32](Addr(i142 + i228*1))
+					v227 = v227 + v229
+				}
+				*at[float32](Addr(i140 + i228*1)) = v227
+			}
+			v230 := v223 * float32(4)
+			v230 += v224 * float32(0.25)
+			v230 += v225 * float32(0.0625)
+			i231 := int(*at[int32](Addr(i1 + 88)))
+			if i231 > -1 {
+				if i141 > 0 {
+					v232 := *at[float32](Addr(i142 + i231*1))
+					v230 = v230 + v232
+				}
+				*at[float32](Addr(i140 + i231*1)) = v230
+			}
+			v233 := v137 * float32(4.3125)
+			v233 += v221 * float32(-1.25)
+			v233 += v222 * float32(-4.0625)
+			v233 += v226 * float32(-2.125)
+			i234 := int(*at[int32](Addr(i1 + 92)))
+			if i234 > -1 {
+				if i141 > 0 {
+					v235 := *at[float32](Addr(i142 + i234*1))
+					v233 = v233 + v235
+				}
+				*at[float32](Addr(i140 + i234*1)) = v233
+			}
+			v236 := v223 * float32(-5)
+			v236 += v224 * float32(-4.0625)
+			v236 += v225 * float32(-1.0625)
+			i237 := int(*at[int32](Addr(i1 + 96)))
+			if i237 > -1 {
+				if i141 > 0 {
+					v238 := *at[float32](Addr(i142 + i237*1))
+					v236 = v236 + v238
+				}
+				*at[float32](Addr(i140 + i237*1)) = v236
+			}
+			v222 += v137 * float32(-5.0625)
+			v222 += v221 * float32(0.25)
+			v222 += v226 * float32(2)
+			i239 := int(*at[int32](Addr(i1 + 100)))
+			if i239 > -1 {
+				if i141 > 0 {
+					v240 := *at[float32](Addr(i142 + i239*1))
+					v222 = v222 + v240
+				}
+				*at[float32](Addr(i140 + i239*1)) = v222
+			}
+			v241 := v223 + v224
+			v242 := v241 + v225
+			i243 := int(*at[int32](Addr(i1 + 104)))
+			if i243 > -1 {
+				if i141 > 0 {
+					v244 := *at[float32](Addr(i142 + i243*1))
+					v242 = v242 + v244
+				}
+				*at[float32](Addr(i140 + i243*1)) = v242
+			}
+			i245 := int(*at[int32](Addr(i1 + 108)))
+			if i245 > -1 {
+				if i141 > 0 {
+					v246 := *at[float32](Addr(i142 + i245*1))
+					v137 = v137 + v246
+				}
+				*at[float32](Addr(i140 + i245*1)) = v137
+			}
+			v247 := v15 - v34
+			v248 := v53 - v72
+			v249 := v15 + v34
+			v250 := v53 + v72
+			v251 := v91 + v110
+			v252 := v91 - v110
+			v253 := v247
+			v253 += v129 * float32(-0.25)
+			v253 += v248 * float32(0.25)
+			v253 += v252 * float32(0.125)
+			i254 := int(*at[int32](Addr(i1 + 112)))
+			if i254 > -1 {
+				if i141 > 0 {
+					v255 := *at[float32](Addr(i142 + i254*1))
+					v253 = v253 + v255
+				}
+				*at[float32](Addr(i140 + i254*1)) = v253
+			}
+			v256 := v249 * float32(4)
+			v256 += v250 * float32(0.25)
+			v256 += v251 * float32(0.0625)
+			i257 := int(*at[int32](Addr(i1 + 116)))
+			if i257 > -1 {
+				if i141 > 0 {
+					v258 := *at[float32](Addr(i142 + i257*1))
+					v256 = v256 + v258
+				}
+				*at[float32](Addr(i140 + i257*1)) = v256
+			}
+			v259 := v129 * float32(4.3125)
+			v259 += v247 * float32(-1.25)
+			v259 += v248 * float32(-4.0625)
+			v259 += v252 * float32(-2.125)
+			i260 := int(*at[int32](Addr(i1 + 120)))
+			if i260 > -1 {
+				if i141 > 0 {
+					v261 := *at[float32](Addr(i142 + i260*1))
+					v259 = v259 + v261
+				}
+				*at[float32](Addr(i140 + i260*1)) = v259
+			}
+			v262 := v249 * float32(-5)
+			v262 += v250 * float32(-4.0625)
+			v262 += v251 * float32(-1.0625)
+			i263 := int(*at[int32](Addr(i1 + 124)))
+			if i263 > -1 {
+				if i141 > 0 {
+					v264 := *at[float32](Addr(i142 + i263*1))
+					v262 = v262 + v264
+				}
+				*at[float32](Addr(i140 + i263*1)) = v262
+			}
+			v248 += v129 * float32(-5.0625)
+			v248 += v247 * float32(0.25)
+			v248 += v252 * float32(2)
+			i265 := int(*at[int32](Addr(i1 + 128)))
+			if i265 > -1 {
+				if i141 > 0 {
+					v266 := *at[float32](Addr(i142 + i265*1))
+					v248 = v248 + v266
+				}
+				*at[float32](Addr(i140 + i265*1)) = v248
+			}
+			v267 := v249 + v250
+			v268 := v267 + v251
+			i269 := int(*at[int32](Addr(i1 + 132)))
+			if i269 > -1 {
+				if i141 > 0 {
+					v270 := *at[float32](Addr(i142 + i269*1))
+					v268 = v268 + v270
+				}
+				*at[float32](Addr(i140 + i269*1)) = v268
+			}
+			i271 := int(*at[int32](Addr(i1 + 136)))
+			if i271 > -1 {
+				if i141 > 0 {
+					v272 := *at[float32](Addr(i142 + i271*1))
+					v129 = v129 + v272
+				}
+				*at[float32](Addr(i140 + i271*1)) = v129
+			}
+			v273 := v25 - v44
+			v274 := v63 - v82
+			v275 := v25 + v44
+			v276 := v63 + v82
+			v277 := v101 + v120
+			v278 := v101 - v120
+			v279 := v273
+			v279 += v139 * float32(-0.25)
+			v279 += v274 * float32(0.25)
+			v279 += v278 * float32(0.125)
+			i280 := int(*at[int32](Addr(i1 + 140)))
+			if i280 > -1 {
+				if i141 > 0 {
+					v281 := *at[float32](Addr(i142 + i280*1))
+					v279 = v279 + v281
+				}
+				*at[float32](Addr(i140 + i280*1)) = v279
+			}
+			v282 := v275 * float32(4)
+			v282 += v276 * float32(0.25)
+			v282 += v277 * float32(0.0625)
+			i283 := int(*at[int32](Addr(i1 + 144)))
+			if i283 > -1 {
+				if i141 > 0 {
+					v284 := *at[float32](Addr(i142 + i283*1))
+					v282 = v282 + v284
+				}
+				*at[float32](Addr(i140 + i283*1)) = v282
+			}
+			v285 := v139 * float32(4.3125)
+			v285 += v273 * float32(-1.25)
+			v285 += v274 * float32(-4.0625)
+			v285 += v278 * float32(-2.125)
+			i286 := int(*at[int32](Addr(i1 + 148)))
+			if i286 > -1 {
+				if i141 > 0 {
+					v287 := *at[float32](Addr(i142 + i286*1))
+					v285 = v285 + v287
+				}
+				*at[float32](Addr(i140 + i286*1)) = v285
+			}
+			v288 := v275 * float32(-5)
+			v288 += v276 * float32(-4.0625)
+			v288 += v277 * float32(-1.0625)
+			i289 := int(*at[int32](Addr(i1 + 152)))
+			if i289 > -1 {
+				if i141 > 0 {
+					v290 := *at[float32](Addr(i142 + i289*1))
+					v288 = v288 + v290
+				}
+				*at[float32](Addr(i140 + i289*1)) = v288
+			}
+			v274 += v139 * float32(-5.0625)
+			v274 += v273 * float32(0.25)
+			v274 += v278 * float32(2)
+			i291 := int(*at[int32](Addr(i1 + 156)))
+			if i291 > -1 {
+				if i141 > 0 {
+					v292 := *at[float32](Addr(i142 + i291*1))
+					v274 = v274 + v292
+				}
+				*at[float32](Addr(i140 + i291*1)) = v274
+			}
+			v293 := v275 + v276
+			v294 := v293 + v277
+			i295 := int(*at[int32](Addr(i1 + 160)))
+			if i295 > -1 {
+				if i141 > 0 {
+					v296 := *at[float32](Addr(i142 + i295*1))
+					v294 = v294 + v296
+				}
+				*at[float32](Addr(i140 + i295*1)) = v294
+			}
+			i297 := int(*at[int32](Addr(i1 + 164)))
+			if i297 > -1 {
+				if i141 > 0 {
+					v298 := *at[float32](Addr(i142 + i297*1))
+					v139 = v139 + v298
+				}
+				*at[float32](Addr(i140 + i297*1)) = v139
+			}
+			v299 := v13 - v32
+			v300 := v51 - v70
+			v301 := v13 + v32
+			v302 := v51 + v70
+			v303 := v89 + v108
+			v304 := v89 - v108
+			v305 := v299
+			v305 += v127 * float32(-0.25)
+			v305 += v300 * float32(0.25)
+			v305 += v304 * float32(0.125)
+			i306 := int(*at[int32](Addr(i1 + 168)))
+			if i306 > -1 {
+				if i141 > 0 {
+					v307 := *at[float32](Addr(i142 + i306*1))
+					v305 = v305 + v307
+				}
+				*at[float32](Addr(i140 + i306*1)) = v305
+			}
+			v308 := v301 * float32(4)
+			v308 += v302 * float32(0.25)
+			v308 += v303 * float32(0.0625)
+			i309 := int(*at[int32](Addr(i1 + 172)))
+			if i309 > -1 {
+				if i141 > 0 {
+					v310 := *at[float32](Addr(i142 + i309*1))
+					v308 = v308 + v310
+				}
+				*at[float32](Addr(i140 + i309*1)) = v308
+			}
+			v311 := v127 * float32(4.3125)
+			v311 += v299 * float32(-1.25)
+			v311 += v300 * float32(-4.0625)
+			v311 += v304 * float32(-2.125)
+			i312 := int(*at[int32](Addr(i1 + 176)))
+			if i312 > -1 {
+				if i141 > 0 {
+					v313 := *at[float32](Addr(i142 + i312*1))
+					v311 = v311 + v313
+				}
+				*at[float32](Addr(i140 + i312*1)) = v311
+			}
+			v314 := v301 * float32(-5)
+			v314 += v302 * float32(-4.0625)
+			v314 += v303 * float32(-1.0625)
+			i315 := int(*at[int32](Addr(i1 + 180)))
+			if i315 > -1 {
+				if i141 > 0 {
+					v316 := *at[float32](Addr(i142 + i315*1))
+					v314 = v314 + v316
+				}
+				*at[float32](Addr(i140 + i315*1)) = v314
+			}
+			v300 += v127 * float32(-5.0625)
+			v300 += v299 * float32(0.25)
+			v300 += v304 * float32(2)
+			i317 := int(*at[int32](Addr(i1 + 184)))
+			if i317 > -1 {
+				if i141 > 0 {
+					v318 := *at[float32](Addr(i142 + i317*1))
+					v300 = v300 + v318
+				}
+				*at[float32](Addr(i140 + i317*1)) = v300
+			}
+			v319 := v301 + v302
+			v320 := v319 + v303
+			i321 := int(*at[int32](Addr(i1 + 188)))
+			if i321 > -1 {
+				if i141 > 0 {
+					v322 := *at[float32](Addr(i142 + i321*1))
+					v320 = v320 + v322
+				}
+				*at[float32](Addr(i140 + i321*1)) = v320
+			}
+			i323 := int(*at[int32](Addr(i1 + 192)))
+			if i323 > -1 {
+				if i141 > 0 {
+					v324 := *at[float32](Addr(i142 + i323*1))
+					v127 = v127 + v324
+				}
+				*at[float32](Addr(i140 + i323*1)) = v127
+			}
+			i3 += 4
+			i2 += -1
+		}
+		pX += pXTile
+		i1 += 196
+		pTiles += -1
+	}
+}
+
+func portableWideFilterGrad(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	for pTiles > 0 {
+		i1 := pChannels
+		i2 := 0
+		for i1 > 0 {
+			_ = i1
+			i3 := pX
+			i3 += i2
+			i4 := 0
+			i5 := pXPoint
+			v6 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v7 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v8 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v9 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v10 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v11 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v12 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v13 := v6 - v7
+			v14 := v8 - v9
+			v15 := v10 - v11
+			v16 := v13 * float32(0.54179895)
+			v16 += v14 * float32(-0.17777778)
+			v16 += v15 * float32(0.02116402)
+			v17 := v6 * float32(0.13544974)
+			v17 += v7 * float32(0.13544974)
+			v17 += v8 * float32(-0.17777778)
+			v17 += v9 * float32(-0.17777778)
+			v17 += v10 * float32(0.04232804)
+			v17 += v11 * float32(0.04232804)
+			v12 += v13 * float32(0.033862434)
+			v12 += v14 * float32(-0.17777778)
+			v12 += v15 * float32(0.08465608)
+			v18 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v19 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v20 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v21 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v22 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v23 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v24 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v25 := v18 - v19
+			v26 := v20 - v21
+			v27 := v22 - v23
+			v28 := v25 * float32(0.54179895)
+			v28 += v26 * float32(-0.17777778)
+			v28 += v27 * float32(0.02116402)
+			v29 := v18 * float32(0.13544974)
+			v29 += v19 * float32(0.13544974)
+			v29 += v20 * float32(-0.17777778)
+			v29 += v21 * float32(-0.17777778)
+			v29 += v22 * float32(0.04232804)
+			v29 += v23 * float32(0.04232804)
+			v24 += v25 * float32(0.033862434)
+			v24 += v26 * float32(-0.17777778)
+			v24 += v27 * float32(0.08465608)
+			v30 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v31 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v32 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v33 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v34 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v35 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v36 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v37 := v30 - v31
+			v38 := v32 - v33
+			v39 := v34 - v35
+			v40 := v37 * float32(0.54179895)
+			v40 += v38 * float32(-0.17777778)
+			v40 += v39 * float32(0.02116402)
+			v41 := v30 * float32(0.13544974)
+			v41 += v31 * float32(0.13544974)
+			v41 += v32 * float32(-0.17777778)
+			v41 += v33 * float32(-0.17777778)
+			v41 += v34 * float32(0.04232804)
+			v41 += v35 * float32(0.04232804)
+			v36 += v37 * float32(0.033862434)
+			v36 += v38 * float32(-0.17777778)
+			v36 += v39 * float32(0.08465608)
+			v42 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v43 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v44 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v45 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v46 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v47 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v48 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v49 := v42 - v43
+			v50 := v44 - v45
+			v51 := v46 - v47
+			v52 := v49 * float32(0.54179895)
+			v52 += v50 * float32(-0.17777778)
+			v52 += v51 * float32(0.02116402)
+			v53 := v42 * float32(0.13544974)
+			v53 += v43 * float32(0.13544974)
+			v53 += v44 * float32(-0.17777778)
+			v53 += v45 * float32(-0.17777778)
+			v53 += v46 * float32(0.04232804)
+			v53 += v47 * float32(0.04232804)
+			v48 += v49 * float32(0.033862434)
+			v48 += v50 * float32(-0.17777778)
+			v48 += v51 * float32(0.08465608)
+			v54 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v55 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v56 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v57 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v58 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v59 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v60 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v61 := v54 - v55
+			v62 := v56 - v57
+			v63 := v58 - v59
+			v64 := v61 * float32(0.54179895)
+			v64 += v62 * float32(-0.17777778)
+			v64 += v63 * float32(0.02116402)
+			v65 := v54 * float32(0.13544974)
+			v65 += v55 * float32(0.13544974)
+			v65 += v56 * float32(-0.17777778)
+			v65 += v57 * float32(-0.17777778)
+			v65 += v58 * float32(0.04232804)
+			v65 += v59 * float32(0.04232804)
+			v60 += v61 * float32(0.033862434)
+			v60 += v62 * float32(-0.17777778)
+			v60 += v63 * float32(0.08465608)
+			v66 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v67 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v68 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v69 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v70 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v71 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v72 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v73 := v66 - v67
+			v74 := v68 - v69
+			v75 := v70 - v71
+			v76 := v73 * float32(0.54179895)
+			v76 += v74 * float32(-0.17777778)
+			v76 += v75 * float32(0.02116402)
+			v77 := v66 * float32(0.13544974)
+			v77 += v67 * float32(0.13544974)
+			v77 += v68 * float32(-0.17777778)
+			v77 += v69 * float32(-0.17777778)
+			v77 += v70 * float32(0.04232804)
+			v77 += v71 * float32(0.04232804)
+			v72 += v73 * float32(0.033862434)
+			v72 += v74 * float32(-0.17777778)
+			v72 += v75 * float32(0.08465608)
+			v78 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v79 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v80 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v81 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v82 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v83 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v84 := *at[float32](Addr(i3 + i4*1))
+			i4 += i5
+			v85 := v78 - v79
+			v86 := v80 - v81
+			v87 := v82 - v83
+			v88 := v85 * float32(0.54179895)
+			v88 += v86 * float32(-0.17777778)
+			v88 += v87 * float32(0.02116402)
+			v89 := v78 * float32(0.13544974)
+			v89 += v79 * float32(0.13544974)
+			v89 += v80 * float32(-0.17777778)
+			v89 += v81 * float32(-0.17777778)
+			v89 += v82 * float32(0.04232804)
+			v89 += v83 * float32(0.04232804)
+			v84 += v85 * float32(0.033862434)
+			v84 += v86 * float32(-0.17777778)
+			v84 += v87 * float32(0.08465608)
+			i90 := pY
+			i90 += i2
+			i91 := 0
+			i92 := pYPoint
+			i93 := pAddend
+			i94 := pAddend
+			i94 += i2
+			v95 := v16 - v28
+			v96 := v40 - v52
+			v97 := v64 - v76
+			v98 := v95 * float32(0.54179895)
+			v98 += v96 * float32(-0.17777778)
+			v98 += v97 * float32(0.02116402)
+			if i93 > 0 {
+				v99 := *at[float32](Addr(i94 + i91*1))
+				v98 = v98 + v99
+			}
+			*at[float32](Addr(i90 + i91*1)) = v98
+			i91 += i92
+			v100 := v16 * float32(0.13544974)
+			v100 += v28 * float32(0.13544974)
+			v100 += v40 * float32(-0.17777778)
+			v100 += v52 * float32(-0.17777778)
+			v100 += v64 * float32(0.04232804)
+			v100 += v76 * float32(0.04232804)
+			if i93 > 0 {
+				v101 := *at[float32](Addr(i94 + i91*1))
+				v100 = v100 + v101
+			}
+			*at[float32](Addr(i90 + i91*1)) = v100
+			i91 += i92
+			v88 += v95 * float32(0.033862434)
+			v88 += v96 * float32(-0.17777778)
+			v88 += v97 * float32(0.08465608)
+			if i93 > 0 {
+				v102 := *at[float32](Addr(i94 + i91*1))
+				v88 = v88 + v102
+			}
+			*at[float32](Addr(i90 + i91*1)) = v88
+			i91 += i92
+			v103 := v17 - v29
+			v104 := v41 - v53
+			v105 := v65 - v77
+			v106 := v103 * float32(0.54179895)
+			v106 += v104 * float32(-0.17777778)
+			v106 += v105 * float32(0.02116402)
+			if i93 > 0 {
+				v107 := *at[float32](Addr(i94 + i91*1))
+				v106 = v106 + v107
+			}
+			*at[float32](Addr(i90 + i91*1)) = v106
+			i91 += i92
+			v108 := v17 * float32(0.13544974)
+			v108 += v29 * float32(0.13544974)
+			v108 += v41 * float32(-0.17777778)
+			v108 += v53 * float32(-0.17777778)
+			v108 += v65 * float32(0.04232804)
+			v108 += v77 * float32(0.04232804)
+			if i93 > 0 {
+				v109 := *at[float32](Addr(i94 + i91*1))
+				v108 = v108 + v109
+			}
+			*at[float32](Addr(i90 + i91*1)) = v108
+			i91 += i92
+			v89 += v103 * float32(0.033862434)
+			v89 += v104 * float32(-0.17777778)
+			v89 += v105 * float32(0.08465608)
+			if i93 > 0 {
+				v110 := *at[float32](Addr(i94 + i91*1))
+				v89 = v89 + v110
+			}
+			*at[float32](Addr(i90 + i91*1)) = v89
+			i91 += i92
+			v111 := v12 - v24
+			v112 := v36 - v48
+			v113 := v60 - v72
+			v114 := v111 * float32(0.54179895)
+			v114 += v112 * float32(-0.17777778)
+			v114 += v113 * float32(0.02116402)
+			if i93 > 0 {
+				v115 := *at[float32](Addr(i94 + i91*1))
+				v114 = v114 + v115
+			}
+			*at[float32](Addr(i90 + i91*1)) = v114
+			i91 += i92
+			v116 := v12 * float32(0.13544974)
+			v116 += v24 * float32(0.13544974)
+			v116 += v36 * float32(-0.17777778)
+			v116 += v48 * float32(-0.17777778)
+			v116 += v60 * float32(0.04232804)
+			v116 += v72 * float32(0.04232804)
+			if i93 > 0 {
+				v117 := *at[float32](Addr(i94 + i91*1))
+				v116 = v116 + v117
+			}
+			*at[float32](Addr(i90 + i91*1)) = v116
+			i91 += i92
+			v84 += v111 * float32(0.033862434)
+			v84 += v112 * float32(-0.17777778)
+			v84 += v113 * float32(0.08465608)
+			if i93 > 0 {
+				v118 := *at[float32](Addr(i94 + i91*1))
+				v84 = v84 + v118
+			}
+			*at[float32](Addr(i90 + i91*1)) = v84
+			i91 += i92
+			i2 += 4
+			i1 += -1
+		}
+		pX += pXTile
+		pY += pYTile
+		if pAddend > 0 {
+			pAddend += pYTile
+		}
+		pTiles += -1
+	}
+}
+
+func portableWideOutputGrad(p Transform) {
+	pTiles := int(p.Tiles)
+	_ = pTiles
+	pChannels := int(p.Channels)
+	_ = pChannels
+	pX := int(p.X)
+	_ = pX
+	pY := int(p.Y)
+	_ = pY
+	pAddend := int(p.Addend)
+	_ = pAddend
+	pBias := int(p.Bias)
+	_ = pBias
+	pPixels := int(p.Pixels)
+	_ = pPixels
+	pXTile := 4 * p.XTile
+	_ = pXTile
+	pXPoint := 4 * p.XPoint
+	_ = pXPoint
+	pYTile := 4 * p.YTile
+	_ = pYTile
+	pYPoint := 4 * p.YPoint
+	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
+	i1 := pPixels
+	for pTiles > 0 {
+		i2 := pChannels
+		i3 := 0
+		for i2 > 0 {
+			_ = i2
+			i4 := pX
+			i4 += i3
+			v5 := float32(0)
+			i6 := int(*at[int32](Addr(i1)))
+			if i6 > -1 {
+				v5 = *at[float32](Addr(i4 + i6*1))
+			}
+			v7 := float32(0)
+			i8 := int(*at[int32](Addr(i1 + 4)))
+			if i8 > -1 {
+				v7 = *at[float32](Addr(i4 + i8*1))
+			}
+			v9 := float32(0)
+			i10 := int(*at[int32](Addr(i1 + 8)))
+			if i10 > -1 {
+				v9 = *at[float32](Addr(i4 + i10*1))
+			}
+			v11 := float32(0)
+			i12 := int(*at[int32](Addr(i1 + 12)))
+			if i12 > -1 {
+				v11 = *at[float32](Addr(i4 + i12*1))
+			}
+			v13 := float32(0)
+			i14 := int(*at[int32](Addr(i1 + 16)))
+			if i14 > -1 {
+				v13 = *at[float32](Addr(i4 + i14*1))
+			}
+			v15 := v5
+			v15 += v9 * float32(0.0625)
+			v15 += v13 * float32(0.00390625)
+			v16 := v5 + v9
+			v17 := v16 + v13
+			v5 += v9 * float32(4)
+			v5 += v13 * float32(16)
+			v18 := v7 + v11
+			v19 := v7
+			v19 += v11 * float32(0.0625)
+			v7 += v11 * float32(4)
+			v20 := v15
+			v20 += v19 * float32(0.25)
+			v15 += v19 * float32(-0.25)
+			v21 := v17 + v18
+			v22 := v17 - v18
+			v23 := v5
+			v23 += v7 * float32(2)
+			v5 += v7 * float32(-2)
+			v24 := float32(0)
+			i25 := int(*at[int32](Addr(i1 + 20)))
+			if i25 > -1 {
+				v24 = *at[float32](Addr(i4 + i25*1))
+			}
+			v26 := float32(0)
+			i27 := int(*at[int32](Addr(i1 + 24)))
+			if i27 > -1 {
+				v26 = *at[float32](Addr(i4 + i27*1))
+			}
+			v28 := float32(0)
+			i29 := int(*at[int32](Addr(i1 + 28)))
+			if i29 > -1 {
+				v28 = *at[float32](Addr(i4 + i29*1))
+			}
+			v30 := float32(0)
+			i31 := int(*at[int32](Addr(i1 + 32)))
+			if i31 > -1 {
+				v30 = *at[float32](Addr(i4 + i31*1))
+			}
+			v32 := float32(0)
+			i33 := int(*at[int32](Addr(i1 + 36)))
+			if i33 > -1 {
+				v32 = *at[float32](Addr(i4 + i33*1))
+			}
+			v34 := v24
+			v34 += v28 * float32(0.0625)
+			v34 += v32 * float32(0.00390625)
+			v35 := v24 + v28
+			v36 := v35 + v32
+			v24 += v28 * float32(4)
+			v24 += v32 * float32(16)
+			v37 := v26 + v30
+			v38 := v26
+			v38 += v30 * float32(0.0625)
+			v26 += v30 * float32(4)
+			v39 := v34
+			v39 += v38 * float32(0.25)
+			v34 += v38 * float32(-0.25)
+			v40 := v36 + v37
+			v41 := v36 - v37
+			v42 := v24
+			v42 += v26 * float32(2)
+			v24 += v26 * float32(-2)
+			v43 := float32(0)
+			i44 := int(*at[int32](Addr(i1 + 40)))
+			if i44 > -1 {
+				v43 = *at[float32](Addr(i4 + i44*1))
+			}
+			v45 := float32(0)
+			i46 := int(*at[int32](Addr(i1 + 44)))
+			if i46 > -1 {
+				v45 = *at[float32](Addr(i4 + i46*1))
+			}
+			v47 := float32(0)
+			i48 := int(*at[int32](Addr(i1 + 48)))
+			if i48 > -1 {
+				v47 = *at[float32](Addr(i4 + i48*1))
+			}
+			v49 := float32(0)
+			i50 := int(*at[int32](Addr(i1 + 52)))
+			if i50 > -1 {
+				v49 = *at[float32](Addr(i4 + i50*1))
+			}
+			v51 := float32(0)
+			i52 := int(*at[int32](Addr(i1 + 56)))
+			if i52 > -1 {
+				v51 = *at[float32](Addr(i4 + i52*1))
+			}
+			v53 := v43
+			v53 += v47 * float32(0.0625)
+			v53 += v51 * float32(0.00390625)
+			v54 := v43 + v47
+			v55 := v54 + v51
+			v43 += v47 * float32(4)
+			v43 += v51 * float32(16)
+			v56 := v45 + v49
+			v57 := v45
+			v57 += v49 * float32(0.0625)
+			v45 += v49 * float32(4)
+			v58 := v53
+			v58 += v57 * float32(0.25)
+			v53 += v57 * float32(-0.25)
+			v59 := v55 + v56
+			v60 := v55 - v56
+			v61 := v43
+			v61 += v45 * float32(2)
+			v43 += v45 * float32(-2)
+			v62 := float32(0)
+			i63 := int(*at[int32](Addr(i1 + 60)))
+			if i63 > -1 {
+				v62 = *at[float32](Addr(i4 + i63*1))
+			}
+			v64 := float32(0)
+			i65 := int(*at[int32](Addr(i1 + 64)))
+			if i65 > -1 {
+				v64 = *at[float32](Addr(i4 + i65*1))
+			}
+			v66 := float32(0)
+			i67 := int(*at[int32](Addr(i1 + 68)))
+			if i67 > -1 {
+				v66 = *at[float32](Addr(i4 + i67*1))
+			}
+			v68 := float32(0)
+			i69 := int(*at[int32](Addr(i1 + 72)))
+			if i69 > -1 {
+				v68 = *at[float32](Addr(i4 + i69*1))
+			}
+			v70 := float32(0)
+			i71 := int(*at[int32](Addr(i1 + 76)))
+			if i71 > -1 {
+				v70 = *at[float32](Addr(i4 + i71*1))
+			}
+			v72 := v62
+			v72 += v66 * float32(0.0625)
+			v72 += v70 * float32(0.00390625)
+			v73 := v62 + v66
+			v74 := v73 + v70
+			v62 += v66 * float32(4)
+			v62 += v70 * float32(16)
+			v75 := v64 + v68
+			v76 := v64
+			v76 += v68 * float32(0.0625)
+			v64 += v68 * float32(4)
+			v77 := v72
+			v77 += v76 * float32(0.25)
+			v72 += v76 * float32(-0.25)
+			v78 := v74 + v75
+			v79 := v74 - v75
+			v80 := v62
+			v80 += v64 * float32(2)
+			v62 += v64 * float32(-2)
+			v81 := float32(0)
+			i82 := int(*at[int32](Addr(i1 + 80)))
+			if i82 > -1 {
+				v81 = *at[float32](Addr(i4 + i82*1))
+			}
+			v83 := float32(0)
+			i84 := int(*at[int32](Addr(i1 + 84)))
+			if i84 > -1 {
+				v83 = *at[float32](Addr(i4 + i84*1))
+			}
+			v85 := float32(0)
+			i86 := int(*at[int32](Addr(i1 + 88)))
+			if i86 > -1 {
+				v85 = *at[float32](Addr(i4 + i86*1))
+			}
+			v87 := float32(0)
+			i88 := int(*at[int32](Addr(i1 + 92)))
+			if i88 > -1 {
+				v87 = *at[float32](Addr(i4 + i88*1))
+			}
+			v89 := float32(0)
+			i90 := int(*at[int32](Addr(i1 + 96)))
+			if i90 > -1 {
+				v89 = *at[float32](Addr(i4 + i90*1))
+			}
+			v91 := v81
+			v91 += v85 * float32(0.0625)
+			v91 += v89 * float32(0.00390625)
+			v92 := v81 + v85
+			v93 := v92 + v89
+			v81 += v85 * float32(4)
+			v81 += v89 * float32(16)
+			v94 := v83 + v87
+			v95 := v83
+			v95 += v87 * float32(0.0625)
+			v83 += v87 * float32(4)
+			v96 := v91
+			v96 += v95 * float32(0.25)
+			v91 += v95 * float32(-0.25)
+			v97 := v93 + v94
+			v98 := v93 - v94
+			v99 := v81
+			v99 += v83 * float32(2)
+			v81 += v83 * float32(-2)
+			i100 := pY
+			i100 += i3
+			i101 := 0
+			i102 := pYPoint
+			v103 := v20
+			v103 += v58 * float32(0.0625)
+			v103 += v96 * float32(0.00390625)
+			v104 := v20 + v58
+			v105 := v104 + v96
+			v20 += v58 * float32(4)
+			v20 += v96 * float32(16)
+			v106 := v39 + v77
+			v107 := v39
+			v107 += v77 * float32(0.0625)
+			v39 += v77 * float32(4)
+			v108 := v103
+			v108 += v107 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v108
+			i101 += i102
+			v103 += v107 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v103
+			i101 += i102
+			v109 := v105 + v106
+			*at[float32](Addr(i100 + i101*1)) = v109
+			i101 += i102
+			v110 := v105 - v106
+			*at[float32](Addr(i100 + i101*1)) = v110
+			i101 += i102
+			v111 := v20
+			v111 += v39 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v111
+			i101 += i102
+			v20 += v39 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v20
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v96
+			i101 += i102
+			v112 := v15
+			v112 += v53 * float32(0.0625)
+			v112 += v91 * float32(0.00390625)
+			v113 := v15 + v53
+			v114 := v113 + v91
+			v15 += v53 * float32(4)
+			v15 += v91 * float32(16)
+			v115 := v34 + v72
+			v116 := v34
+			v116 += v72 * float32(0.0625)
+			v34 += v72 * float32(4)
+			v117 := v112
+			v117 += v116 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v117
+			i101 += i102
+			v112 += v116 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v112
+			i101 += i102
+			v118 := v114 + v115
+			*at[float32](Addr(i100 + i101*1)) = v118
+			i101 += i102
+			v119 := v114 - v115
+			*at[float32](Addr(i100 + i101*1)) = v119
+			i101 += i102
+			v120 := v15
+			v120 += v34 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v120
+			i101 += i102
+			v15 += v34 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v15
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v91
+			i101 += i102
+			v121 := v21
+			v121 += v59 * float32(0.0625)
+			v121 += v97 * float32(0.00390625)
+			v122 := v21 + v59
+			v123 := v122 + v97
+			v21 += v59 * float32(4)
+			v21 += v97 * float32(16)
+			v124 := v40 + v78
+			v125 := v40
+			v125 += v78 * float32(0.0625)
+			v40 += v78 * float32(4)
+			v126 := v121
+			v126 += v125 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v126
+			i101 += i102
+			v121 += v125 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v121
+			i101 += i102
+			v127 := v123 + v124
+			*at[float32](Addr(i100 + i101*1)) = v127
+			i101 += i102
+			v128 := v123 - v124
+			*at[float32](Addr(i100 + i101*1)) = v128
+			i101 += i102
+			v129 := v21
+			v129 += v40 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v129
+			i101 += i102
+			v21 += v40 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v21
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v97
+			i101 += i102
+			v130 := v22
+			v130 += v60 * float32(0.0625)
+			v130 += v98 * float32(0.00390625)
+			v131 := v22 + v60
+			v132 := v131 + v98
+			v22 += v60 * float32(4)
+			v22 += v98 * float32(16)
+			v133 := v41 + v79
+			v134 := v41
+			v134 += v79 * float32(0.0625)
+			v41 += v79 * float32(4)
+			v135 := v130
+			v135 += v134 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v135
+			i101 += i102
+			v130 += v134 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v130
+			i101 += i102
+			v136 := v132 + v133
+			*at[float32](Addr(i100 + i101*1)) = v136
+			i101 += i102
+			v137 := v132 - v133
+			*at[float32](Addr(i100 + i101*1)) = v137
+			i101 += i102
+			v138 := v22
+			v138 += v41 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v138
+			i101 += i102
+			v22 += v41 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v22
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v98
+			i101 += i102
+			v139 := v23
+			v139 += v61 * float32(0.0625)
+			v139 += v99 * float32(0.00390625)
+			v140 := v23 + v61
+			v141 := v140 + v99
+			v23 += v61 * float32(4)
+			v23 += v99 * float32(16)
+			v142 := v42 + v80
+			v143 := v42
+			v143 += v80 * float32(0.0625)
+			v42 += v80 * float32(4)
+			v144 := v139
+			v144 += v143 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v144
+			i101 += i102
+			v139 += v143 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v139
+			i101 += i102
+			v145 := v141 + v142
+			*at[float32](Addr(i100 + i101*1)) = v145
+			i101 += i102
+			v146 := v141 - v142
+			*at[float32](Addr(i100 + i101*1)) = v146
+			i101 += i102
+			v147 := v23
+			v147 += v42 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v147
+			i101 += i102
+			v23 += v42 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v23
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v99
+			i101 += i102
+			v148 := v5
+			v148 += v43 * float32(0.0625)
+			v148 += v81 * float32(0.00390625)
+			v149 := v5 + v43
+			v150 := v149 + v81
+			v5 += v43 * float32(4)
+			v5 += v81 * float32(16)
+			v151 := v24 + v62
+			v152 := v24
+			v152 += v62 * float32(0.0625)
+			v24 += v62 * float32(4)
+			v153 := v148
+			v153 += v152 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v153
+			i101 += i102
+			v148 += v152 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v148
+			i101 += i102
+			v154 := v150 + v151
+			*at[float32](Addr(i100 + i101*1)) = v154
+			i101 += i102
+			v155 := v150 - v151
+			*at[float32](Addr(i100 + i101*1)) = v155
+			i101 += i102
+			v156 := v5
+			v156 += v24 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v156
+			i101 += i102
+			v5 += v24 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v5
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v81
+			i101 += i102
+			v157 := v13
+			v157 += v51 * float32(0.0625)
+			v157 += v89 * float32(0.00390625)
+			v158 := v13 + v51
+			v159 := v158 + v89
+			v13 += v51 * float32(4)
+			v13 += v89 * float32(16)
+			v160 := v32 + v70
+			v161 := v32
+			v161 += v70 * float32(0.0625)
+			v32 += v70 * float32(4)
+			v162 := v157
+			v162 += v161 * float32(0.25)
+			*at[float32](Addr(i100 + i101*1)) = v162
+			i101 += i102
+			v157 += v161 * float32(-0.25)
+			*at[float32](Addr(i100 + i101*1)) = v157
+			i101 += i102
+			v163 := v159 + v160
+			*at[float32](Addr(i100 + i101*1)) = v163
+			i101 += i102
+			v164 := v159 - v160
+			*at[float32](Addr(i100 + i101*1)) = v164
+			i101 += i102
+			v165 := v13
+			v165 += v32 * float32(2)
+			*at[float32](Addr(i100 + i101*1)) = v165
+			i101 += i102
+			v13 += v32 * float32(-2)
+			*at[float32](Addr(i100 + i101*1)) = v13
+			i101 += i102
+			*at[float32](Addr(i100 + i101*1)) = v89
+			i101 += i102
+			i3 += 4
+			i2 += -1
+		}
+		i1 += 100
 		pY += pYTile
 		pTiles += -1
 	}
@@ -5254,6 +9642,8 @@ func portableUpInput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -5509,6 +9899,8 @@ func portableUpFilter(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -5518,158 +9910,169 @@ func portableUpFilter(p Transform) {
 			i3 += i2
 			i4 := 0
 			i5 := pXPoint
-			v6 := *at[float32](Addr(i3 + i4*1))
-			i4 += i5
+			i6 := i3
+			i6 += pXAhead
 			v7 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v8 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v9 := v6
-			v9 += v8 * float32(4)
-			v10 := v6 * float32(0.25)
-			v11 := v6 * float32(-0.16666667)
-			v11 += v7 * float32(-0.16666667)
-			v11 += v8 * float32(-0.16666667)
-			v12 := v7 * float32(0.083333336)
-			v12 += v9 * float32(0.041666668)
-			v13 := v7 * float32(-0.083333336)
-			v13 += v9 * float32(0.041666668)
-			v14 := *at[float32](Addr(i3 + i4*1))
+			v9 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
+			v10 := v7
+			v10 += v9 * float32(4)
+			v11 := v7 * float32(0.25)
+			v12 := v7 * float32(-0.16666667)
+			v12 += v8 * float32(-0.16666667)
+			v12 += v9 * float32(-0.16666667)
+			v13 := v8 * float32(0.083333336)
+			v13 += v10 * float32(0.041666668)
+			v14 := v8 * float32(-0.083333336)
+			v14 += v10 * float32(0.041666668)
 			v15 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v16 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v17 := v14
-			v17 += v16 * float32(4)
-			v18 := v14 * float32(0.25)
-			v19 := v14 * float32(-0.16666667)
-			v19 += v15 * float32(-0.16666667)
-			v19 += v16 * float32(-0.16666667)
-			v20 := v15 * float32(0.083333336)
-			v20 += v17 * float32(0.041666668)
-			v21 := v15 * float32(-0.083333336)
-			v21 += v17 * float32(0.041666668)
-			v22 := *at[float32](Addr(i3 + i4*1))
+			v17 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
+			v18 := v15
+			v18 += v17 * float32(4)
+			v19 := v15 * float32(0.25)
+			v20 := v15 * float32(-0.16666667)
+			v20 += v16 * float32(-0.16666667)
+			v20 += v17 * float32(-0.16666667)
+			v21 := v16 * float32(0.083333336)
+			v21 += v18 * float32(0.041666668)
+			v22 := v16 * float32(-0.083333336)
+			v22 += v18 * float32(0.041666668)
 			v23 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v24 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v25 := v22
-			v25 += v24 * float32(4)
-			v26 := v22 * float32(0.25)
-			v27 := v22 * float32(-0.16666667)
-			v27 += v23 * float32(-0.16666667)
-			v27 += v24 * float32(-0.16666667)
-			v28 := v23 * float32(0.083333336)
-			v28 += v25 * float32(0.041666668)
-			v29 := v23 * float32(-0.083333336)
-			v29 += v25 * float32(0.041666668)
-			i30 := pY
-			i30 += i2
-			i31 := 0
-			i32 := pYPoint
-			v33 := v10
-			v33 += v26 * float32(4)
-			v34 := v10 * float32(0.25)
-			*at[float32](Addr(i30 + i31*1)) = v34
-			i31 += i32
-			v35 := v10 * float32(-0.16666667)
-			v35 += v18 * float32(-0.16666667)
-			v35 += v26 * float32(-0.16666667)
-			*at[float32](Addr(i30 + i31*1)) = v35
-			i31 += i32
-			v36 := v18 * float32(0.083333336)
-			v36 += v33 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v36
-			i31 += i32
-			v37 := v18 * float32(-0.083333336)
-			v37 += v33 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v37
-			i31 += i32
-			*at[float32](Addr(i30 + i31*1)) = v26
-			i31 += i32
-			v38 := v11
-			v38 += v27 * float32(4)
-			v39 := v11 * float32(0.25)
-			*at[float32](Addr(i30 + i31*1)) = v39
-			i31 += i32
-			v40 := v11 * float32(-0.16666667)
-			v40 += v19 * float32(-0.16666667)
-			v40 += v27 * float32(-0.16666667)
-			*at[float32](Addr(i30 + i31*1)) = v40
-			i31 += i32
-			v41 := v19 * float32(0.083333336)
-			v41 += v38 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v41
-			i31 += i32
-			v42 := v19 * float32(-0.083333336)
-			v42 += v38 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v42
-			i31 += i32
-			*at[float32](Addr(i30 + i31*1)) = v27
-			i31 += i32
-			v43 := v12
-			v43 += v28 * float32(4)
-			v44 := v12 * float32(0.25)
-			*at[float32](Addr(i30 + i31*1)) = v44
-			i31 += i32
-			v45 := v12 * float32(-0.16666667)
-			v45 += v20 * float32(-0.16666667)
-			v45 += v28 * float32(-0.16666667)
-			*at[float32](Addr(i30 + i31*1)) = v45
-			i31 += i32
-			v46 := v20 * float32(0.083333336)
-			v46 += v43 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v46
-			i31 += i32
-			v47 := v20 * float32(-0.083333336)
-			v47 += v43 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v47
-			i31 += i32
-			*at[float32](Addr(i30 + i31*1)) = v28
-			i31 += i32
-			v48 := v13
-			v48 += v29 * float32(4)
-			v49 := v13 * float32(0.25)
-			*at[float32](Addr(i30 + i31*1)) = v49
-			i31 += i32
-			v50 := v13 * float32(-0.16666667)
-			v50 += v21 * float32(-0.16666667)
-			v50 += v29 * float32(-0.16666667)
-			*at[float32](Addr(i30 + i31*1)) = v50
-			i31 += i32
-			v51 := v21 * float32(0.083333336)
-			v51 += v48 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v51
-			i31 += i32
-			v52 := v21 * float32(-0.083333336)
-			v52 += v48 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v52
-			i31 += i32
-			*at[float32](Addr(i30 + i31*1)) = v29
-			i31 += i32
-			v53 := v8
-			v53 += v24 * float32(4)
-			v54 := v8 * float32(0.25)
-			*at[float32](Addr(i30 + i31*1)) = v54
-			i31 += i32
-			v55 := v8 * float32(-0.16666667)
-			v55 += v16 * float32(-0.16666667)
-			v55 += v24 * float32(-0.16666667)
-			*at[float32](Addr(i30 + i31*1)) = v55
-			i31 += i32
-			v56 := v16 * float32(0.083333336)
-			v56 += v53 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v56
-			i31 += i32
-			v57 := v16 * float32(-0.083333336)
-			v57 += v53 * float32(0.041666668)
-			*at[float32](Addr(i30 + i31*1)) = v57
-			i31 += i32
-			*at[float32](Addr(i30 + i31*1)) = v24
-			i31 += i32
+			v25 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
+			v26 := v23
+			v26 += v25 * float32(4)
+			v27 := v23 * float32(0.25)
+			v28 := v23 * float32(-0.16666667)
+			v28 += v24 * float32(-0.16666667)
+			v28 += v25 * float32(-0.16666667)
+			v29 := v24 * float32(0.083333336)
+			v29 += v26 * float32(0.041666668)
+			v30 := v24 * float32(-0.083333336)
+			v30 += v26 * float32(0.041666668)
+			i31 := pY
+			i31 += i2
+			i32 := 0
+			i33 := pYPoint
+			v34 := v11
+			v34 += v27 * float32(4)
+			v35 := v11 * float32(0.25)
+			*at[float32](Addr(i31 + i32*1)) = v35
+			i32 += i33
+			v36 := v11 * float32(-0.16666667)
+			v36 += v19 * float32(-0.16666667)
+			v36 += v27 * float32(-0.16666667)
+			*at[float32](Addr(i31 + i32*1)) = v36
+			i32 += i33
+			v37 := v19 * float32(0.083333336)
+			v37 += v34 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v37
+			i32 += i33
+			v38 := v19 * float32(-0.083333336)
+			v38 += v34 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v38
+			i32 += i33
+			*at[float32](Addr(i31 + i32*1)) = v27
+			i32 += i33
+			v39 := v12
+			v39 += v28 * float32(4)
+			v40 := v12 * float32(0.25)
+			*at[float32](Addr(i31 + i32*1)) = v40
+			i32 += i33
+			v41 := v12 * float32(-0.16666667)
+			v41 += v20 * float32(-0.16666667)
+			v41 += v28 * float32(-0.16666667)
+			*at[float32](Addr(i31 + i32*1)) = v41
+			i32 += i33
+			v42 := v20 * float32(0.083333336)
+			v42 += v39 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v42
+			i32 += i33
+			v43 := v20 * float32(-0.083333336)
+			v43 += v39 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v43
+			i32 += i33
+			*at[float32](Addr(i31 + i32*1)) = v28
+			i32 += i33
+			v44 := v13
+			v44 += v29 * float32(4)
+			v45 := v13 * float32(0.25)
+			*at[float32](Addr(i31 + i32*1)) = v45
+			i32 += i33
+			v46 := v13 * float32(-0.16666667)
+			v46 += v21 * float32(-0.16666667)
+			v46 += v29 * float32(-0.16666667)
+			*at[float32](Addr(i31 + i32*1)) = v46
+			i32 += i33
+			v47 := v21 * float32(0.083333336)
+			v47 += v44 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v47
+			i32 += i33
+			v48 := v21 * float32(-0.083333336)
+			v48 += v44 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v48
+			i32 += i33
+			*at[float32](Addr(i31 + i32*1)) = v29
+			i32 += i33
+			v49 := v14
+			v49 += v30 * float32(4)
+			v50 := v14 * float32(0.25)
+			*at[float32](Addr(i31 + i32*1)) = v50
+			i32 += i33
+			v51 := v14 * float32(-0.16666667)
+			v51 += v22 * float32(-0.16666667)
+			v51 += v30 * float32(-0.16666667)
+			*at[float32](Addr(i31 + i32*1)) = v51
+			i32 += i33
+			v52 := v22 * float32(0.083333336)
+			v52 += v49 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v52
+			i32 += i33
+			v53 := v22 * float32(-0.083333336)
+			v53 += v49 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v53
+			i32 += i33
+			*at[float32](Addr(i31 + i32*1)) = v30
+			i32 += i33
+			v54 := v9
+			v54 += v25 * float32(4)
+			v55 := v9 * float32(0.25)
+			*at[float32](Addr(i31 + i32*1)) = v55
+			i32 += i33
+			v56 := v9 * float32(-0.16666667)
+			v56 += v17 * float32(-0.16666667)
+			v56 += v25 * float32(-0.16666667)
+			*at[float32](Addr(i31 + i32*1)) = v56
+			i32 += i33
+			v57 := v17 * float32(0.083333336)
+			v57 += v54 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v57
+			i32 += i33
+			v58 := v17 * float32(-0.083333336)
+			v58 += v54 * float32(0.041666668)
+			*at[float32](Addr(i31 + i32*1)) = v58
+			i32 += i33
+			*at[float32](Addr(i31 + i32*1)) = v25
+			i32 += i33
 			i2 += 4
 			i1 += -1
 		}
@@ -5702,6 +10105,8 @@ func portableUpOutput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -6035,6 +10440,8 @@ func portableUpInputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -6341,6 +10748,8 @@ func portableUpFilterGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -6568,6 +10977,8 @@ func portableUpOutputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -6841,6 +11252,8 @@ func portableDownInput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -7090,6 +11503,8 @@ func portableDownFilter(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -7099,102 +11514,113 @@ func portableDownFilter(p Transform) {
 			i3 += i2
 			i4 := 0
 			i5 := pXPoint
-			v6 := *at[float32](Addr(i3 + i4*1))
-			i4 += i5
+			i6 := i3
+			i6 += pXAhead
 			v7 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v8 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v9 := v6
+			v9 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
 			v10 := v7
-			v11 := v6 + v8
-			v12 := *at[float32](Addr(i3 + i4*1))
-			i4 += i5
+			v11 := v8
+			v12 := v7 + v9
 			v13 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v14 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v15 := v12
+			v15 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
 			v16 := v13
-			v17 := v12 + v14
-			v18 := *at[float32](Addr(i3 + i4*1))
-			i4 += i5
+			v17 := v14
+			v18 := v13 + v15
 			v19 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
 			v20 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
 			i4 += i5
-			v21 := v18
+			v21 := *at[float32](Addr(i3 + i4*1))
+			_ = i6 + i4*1
+			i4 += i5
 			v22 := v19
-			v23 := v18 + v20
-			i24 := pY
-			i24 += i2
-			i25 := 0
-			i26 := pYPoint
-			v27 := v9
-			*at[float32](Addr(i24 + i25*1)) = v27
-			i25 += i26
-			v28 := v15
-			*at[float32](Addr(i24 + i25*1)) = v28
-			i25 += i26
-			v29 := v9 + v21
-			*at[float32](Addr(i24 + i25*1)) = v29
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v15
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v21
-			i25 += i26
-			v30 := v10
-			*at[float32](Addr(i24 + i25*1)) = v30
-			i25 += i26
-			v31 := v16
-			*at[float32](Addr(i24 + i25*1)) = v31
-			i25 += i26
-			v32 := v10 + v22
-			*at[float32](Addr(i24 + i25*1)) = v32
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v16
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v22
-			i25 += i26
-			v33 := v11
-			*at[float32](Addr(i24 + i25*1)) = v33
-			i25 += i26
-			v34 := v17
-			*at[float32](Addr(i24 + i25*1)) = v34
-			i25 += i26
-			v35 := v11 + v23
-			*at[float32](Addr(i24 + i25*1)) = v35
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v17
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v23
-			i25 += i26
-			v36 := v7
-			*at[float32](Addr(i24 + i25*1)) = v36
-			i25 += i26
-			v37 := v13
-			*at[float32](Addr(i24 + i25*1)) = v37
-			i25 += i26
-			v38 := v7 + v19
-			*at[float32](Addr(i24 + i25*1)) = v38
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v13
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v19
-			i25 += i26
-			v39 := v8
-			*at[float32](Addr(i24 + i25*1)) = v39
-			i25 += i26
-			v40 := v14
-			*at[float32](Addr(i24 + i25*1)) = v40
-			i25 += i26
-			v41 := v8 + v20
-			*at[float32](Addr(i24 + i25*1)) = v41
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v14
-			i25 += i26
-			*at[float32](Addr(i24 + i25*1)) = v20
-			i25 += i26
+			v23 := v20
+			v24 := v19 + v21
+			i25 := pY
+			i25 += i2
+			i26 := 0
+			i27 := pYPoint
+			v28 := v10
+			*at[float32](Addr(i25 + i26*1)) = v28
+			i26 += i27
+			v29 := v16
+			*at[float32](Addr(i25 + i26*1)) = v29
+			i26 += i27
+			v30 := v10 + v22
+			*at[float32](Addr(i25 + i26*1)) = v30
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v16
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v22
+			i26 += i27
+			v31 := v11
+			*at[float32](Addr(i25 + i26*1)) = v31
+			i26 += i27
+			v32 := v17
+			*at[float32](Addr(i25 + i26*1)) = v32
+			i26 += i27
+			v33 := v11 + v23
+			*at[float32](Addr(i25 + i26*1)) = v33
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v17
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v23
+			i26 += i27
+			v34 := v12
+			*at[float32](Addr(i25 + i26*1)) = v34
+			i26 += i27
+			v35 := v18
+			*at[float32](Addr(i25 + i26*1)) = v35
+			i26 += i27
+			v36 := v12 + v24
+			*at[float32](Addr(i25 + i26*1)) = v36
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v18
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v24
+			i26 += i27
+			v37 := v8
+			*at[float32](Addr(i25 + i26*1)) = v37
+			i26 += i27
+			v38 := v14
+			*at[float32](Addr(i25 + i26*1)) = v38
+			i26 += i27
+			v39 := v8 + v20
+			*at[float32](Addr(i25 + i26*1)) = v39
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v14
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v20
+			i26 += i27
+			v40 := v9
+			*at[float32](Addr(i25 + i26*1)) = v40
+			i26 += i27
+			v41 := v15
+			*at[float32](Addr(i25 + i26*1)) = v41
+			i26 += i27
+			v42 := v9 + v21
+			*at[float32](Addr(i25 + i26*1)) = v42
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v15
+			i26 += i27
+			*at[float32](Addr(i25 + i26*1)) = v21
+			i26 += i27
 			i2 += 4
 			i1 += -1
 		}
@@ -7227,6 +11653,8 @@ func portableDownOutput(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -7390,6 +11818,8 @@ func portableDownInputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels
@@ -7717,6 +12147,8 @@ func portableDownFilterGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	for pTiles > 0 {
 		i1 := pChannels
 		i2 := 0
@@ -7896,6 +12328,8 @@ func portableDownOutputGrad(p Transform) {
 	_ = pYTile
 	pYPoint := 4 * p.YPoint
 	_ = pYPoint
+	pXAhead := 4 * p.XAhead
+	_ = pXAhead
 	i1 := pPixels
 	for pTiles > 0 {
 		i2 := pChannels

@@ -51,8 +51,8 @@ type Set struct {
 	// BlockRows[v-1] is the height of Gemm's register block that is v vectors wide.
 	BlockRows []int
 
-	Gemm           func(Gemm)
-	Same, Up, Down Scheme
+	Gemm                 func(Gemm)
+	Same, Wide, Up, Down Scheme
 
 	Transpose, TransposeFloat16, TransposeBF16 func(Transpose)
 

@@ -11,12 +11,10 @@ func (g gen) exp2(x Vec) Vec {
 func (g gen) exp2Within(x Vec) Vec {
 	whole := g.Round(x)
 	g.Update(Sub, x, whole)
-	// On ±½, the Taylor series of this degree is right to 2 parts in 10⁷.
-	const degree = 6
-	coefficient := func(n float64) Vec { return g.Const(math.Pow(math.Ln2, n) / math.Gamma(n+1)) }
-	y := g.Copy(coefficient(degree))
-	for n := degree - 1.0; n >= 0; n-- {
-		y = g.MulAdd(y, x, coefficient(n))
+	// This is the minimax polynomial on ±½ that is exact at 0. It is right to 1 part in 10⁷.
+	y := g.Copy(g.Const(0.0013264731))
+	for _, c := range []float64{0.00967151276, 0.0555073373, 0.240222421, 0.693146978, 1} {
+		y = g.MulAdd(y, x, g.Const(c))
 	}
 	g.Update(Ldexp, y, whole)
 	return y

@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // gemm walks panels of columns, widest first, and down each in blocks of rows.
 func gemm(addProduct func(g gen, dst, a, b Vec)) func(gen) {
 	return func(g gen) { emitGemm(g, addProduct) }
@@ -40,10 +42,7 @@ type panel struct {
 func (p panel) emit() {
 	left, a, c := p.Local(p.Arg("Rows")), p.Local(p.Arg("A")), p.Local(p.offset)
 	tallest := p.BlockRows[p.vectors-1]
-	for _, rows := range []int{tallest, 4, 2, 1} {
-		if rows == 4 && tallest == 4 {
-			continue
-		}
+	for _, rows := range slices.Compact([]int{tallest, max(tallest*3/4, 4), 4, 2, 1}) {
 		p.While(left, rows-1, func() {
 			sums := p.start(rows, c)
 			p.multiply(sums, a)

@@ -53,7 +53,7 @@ func commonPair(rows [][]term) (best []term) {
 					if factor := multipleOf(pair, other); factor != 0 {
 						count, score = count+1, score+1
 						if math.Abs(factor) == 1 {
-							score += 0.1 // it needs no multiplication
+							score += 0.1 + 0.01*factor // It needs no multiplication, and if positive it can start a sum.
 						}
 					}
 				}

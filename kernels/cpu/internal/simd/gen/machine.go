@@ -116,6 +116,8 @@ type Target struct {
 	BlockRows []int
 	// Spare is how many vectors a transform may hold in registers between its passes.
 	Spare int
+	// Bundle is how many rows a loop down a column takes at once, up to 4; see [bundler].
+	Bundle int
 	// Pairs says that its Machine is a [pairer].
 	Pairs bool
 }

@@ -18,7 +18,7 @@ type primitive struct {
 	emit           func(gen)
 }
 
-var schemes = []scheme{same, up(), down}
+var schemes = []scheme{same, wide, up(), down}
 
 func primitives(t Target) []primitive {
 	list := []primitive{
@@ -67,8 +67,8 @@ func (p primitive) name(t Target) string { return t.Name + strings.ReplaceAll(p.
 var (
 	portableTarget = Target{Name: "portable", Label: "plain Go", Lanes: 1, BlockRows: []int{4, 4, 4, 4}, Spare: math.MaxInt, Pairs: true}
 	x86Targets     = []Target{
-		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5},
-		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 8, 8, 6}, Spare: 14, Pairs: true},
+		{Name: "avx2", Label: "AVX2", Lanes: 8, BlockRows: []int{8, 6}, Spare: 5, Bundle: 2},
+		{Name: "avx512", Label: "AVX-512", Lanes: 16, BlockRows: []int{8, 12, 8, 6}, Spare: 14, Bundle: 4, Pairs: true},
 	}
 	// Each primitive takes the first of these for which there are enough registers. With four
 	// to a vector, it has four chains of arithmetic to overlap and uses whole cache lines.

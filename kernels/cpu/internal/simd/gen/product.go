@@ -22,10 +22,10 @@ func (p panel) multiply(sums [][]Vec, a Int) {
 		p.Inc(next, l.aRow)
 	}
 	p.Set(a, next)
-	l.b, l.aCol, l.bRow = p.sum(p.Arg("B"), p.offset), p.Var(p.Arg("ACol")), p.Var(p.Arg("BRow"))
+	l.b, l.aCol, l.bRow = p.sum(p.Arg("B"), p.offset), p.Arg("ACol"), p.Var(p.Arg("BRow"))
 	l.soonBytes, l.laterBytes = p.Var(p.Arg("SoonBytes")), p.Var(p.Arg("LaterBytes"))
-	if m, ok := p.Machine.(laneMultiplier); ok {
-		l.byLanes(m)
+	if p.Lanes > 1 {
+		l.inTurns()
 	} else {
 		p.Repeat(p.Arg("Depth"), l.byWords)
 	}
@@ -42,8 +42,12 @@ func (l product) moveAlongA(by Int) {
 	}
 }
 
-// step adds a row of B, of which it holds some vectors at once, times a factor for each row of sums.
-func (l product) step(atOnce int, factor func(row int) Vec) {
+// step adds a row of B times a factor for each row of sums.
+func (l product) step(factor func(row int) Vec) {
+	atOnce := l.vectors
+	if _, ok := l.Machine.(laneMultiplier); ok {
+		atOnce = 2 // A pair from B is all that the tallest block leaves room for.
+	}
 	for first := 0; first < l.vectors; first += atOnce {
 		var held []Vec
 		for v := first; v < min(first+atOnce, l.vectors); v++ {
@@ -63,37 +67,52 @@ func (l product) step(atOnce int, factor func(row int) Vec) {
 	l.Inc(l.b, l.bRow)
 }
 
-// byWords takes one step, with a load for each factor.
+// byWords takes one step, however A lies.
 func (l product) byWords() {
-	l.step(l.vectors, func(r int) Vec { return l.Broadcast(l.row(r)) })
+	l.step(func(r int) Vec { return l.Broadcast(l.row(r)) })
 	l.moveAlongA(l.aCol)
 }
 
-// byLanes loads whole registers of factors, along whichever way A is contiguous.
-func (l product) byLanes(m laneMultiplier) {
-	const wordBytes, atOnce = 4, 2 // a pair from B is all that the tallest block leaves room for
+// A turn of the inner loop takes this many neighbouring words of A.
+const wordsInTurn, wordBytes = 4, 4
+
+// factors returns a function that gives each of some neighbouring words in every lane.
+func (l product) factors(from Mem, count int) func(int) Vec {
+	m, ok := l.Machine.(laneMultiplier)
+	if !ok {
+		return func(i int) Vec { return l.Broadcast(Mem{from.Base, from.Index, from.Scale, from.Offset + i*wordBytes}) }
+	}
+	var loaded []Vec
+	for len(loaded) < count {
+		loaded = append(loaded, m.Factors(Mem{from.Base, from.Index, from.Scale, from.Offset + len(loaded)*wordBytes}, min(wordsInTurn, count-len(loaded)))...)
+	}
+	return func(i int) Vec { return loaded[i] }
+}
+
+// inTurns reads A along whichever way it is contiguous, which takes the fewest instructions.
+// They count where two threads share a core's decoder.
+func (l product) inTurns() {
 	depth := l.Var(l.Arg("Depth"))
 	l.If(l.aCol, wordBytes, func() {
-		l.Repeat(depth, func() {
-			var column []Vec
-			for r := 0; r < len(l.sums); r += l.Lanes {
-				column = append(column, m.Factors(Mem{Base: l.pointers[0], Offset: r * wordBytes}, min(l.Lanes, len(l.sums)-r))...)
-			}
+		l.Repeat(l.Arg("Depth"), func() {
+			l.step(l.factors(Mem{Base: l.pointers[0]}, len(l.sums)))
 			l.Inc(l.pointers[0], l.aCol)
-			l.step(atOnce, func(r int) Vec { return column[r] })
 		})
 		l.Set(depth, 0)
 	})
-	l.While(depth, l.Lanes-1, func() {
-		var rows [][]Vec
+	l.While(depth, wordsInTurn-1, func() {
+		var rows []func(int) Vec
 		for r := range l.sums {
-			rows = append(rows, m.Factors(l.row(r), l.Lanes))
+			rows = append(rows, l.factors(l.row(r), wordsInTurn))
 		}
-		l.moveAlongA(l.vectorBytes())
-		for lane := range l.Lanes {
-			l.step(atOnce, func(r int) Vec { return rows[r][lane] })
+		for word := range wordsInTurn {
+			l.step(func(r int) Vec { return rows[r](word) })
 		}
-		l.Inc(depth, -l.Lanes)
+		l.moveAlongA(wordsInTurn * wordBytes)
+		l.Inc(depth, -wordsInTurn)
 	})
-	l.If(depth, 0, func() { l.Repeat(depth, l.byWords) })
+	l.While(depth, 0, func() {
+		l.byWords()
+		l.Inc(depth, -1)
+	})
 }

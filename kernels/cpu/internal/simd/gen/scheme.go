@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"slices"
 )
 
@@ -25,30 +26,43 @@ type scheme struct {
 }
 
 // same is Winograd's F(4, 3), at the points 0, ±1, ±2 and ∞ (Lavin & Gray, 2016).
-var same = scheme{
-	name: "Same", step: 4,
-	input: matrix{
-		{4, 0, -5, 0, 1, 0},
-		{0, -4, -4, 1, 1, 0},
-		{0, 4, -4, -1, 1, 0},
-		{0, -2, -1, 2, 1, 0},
-		{0, 2, -1, -2, 1, 0},
-		{0, 4, 0, -5, 0, 1},
-	},
-	filter: matrix{
-		{1. / 4, 0, 0},
-		{-1. / 6, -1. / 6, -1. / 6},
-		{-1. / 6, 1. / 6, -1. / 6},
-		{1. / 24, 1. / 12, 1. / 6},
-		{1. / 24, -1. / 12, 1. / 6},
-		{0, 0, 1},
-	},
-	output: matrix{
-		{1, 1, 1, 1, 1, 0},
-		{0, 1, -1, 2, -2, 0},
-		{0, 1, 1, 4, 4, 0},
-		{0, 1, -1, 8, -8, 1},
-	},
+var same = fromPoints("Same", 0, 1, -1, 2, -2)
+
+// wide is F(5, 3). Its points magnify rounding about as much as those of same do. F(6, 3) would double that.
+var wide = fromPoints("Wide", 0.25, -0.25, 1, -1, 2, -2)
+
+// fromPoints is F(m, 3) by the Toom-Cook construction, at m + 1 finite points and ∞. Each row of the input matrix
+// holds the coefficients of the polynomial whose roots are the other points.
+func fromPoints(name string, points ...float64) scheme {
+	m := len(points) - 1
+	s, powers := scheme{name: name, step: m}, matrix{}
+	for i, p := range points {
+		others, value := slices.Delete(slices.Clone(points), i, i+1), 1.0
+		for _, q := range others {
+			value *= p - q
+		}
+		s.input = append(s.input, append(withRoots(others), 0))
+		s.filter = append(s.filter, []float64{1 / value, p / value, p * p / value})
+		powers = append(powers, nil)
+		for n := range m {
+			powers[i] = append(powers[i], math.Pow(p, float64(n)))
+		}
+	}
+	s.input, s.filter = append(s.input, withRoots(points)), append(s.filter, []float64{0, 0, 1})
+	s.output = append(powers, append(make([]float64, m-1), 1)).transposed()
+	return s
+}
+
+// withRoots returns the coefficients of a monic polynomial, lowest first.
+func withRoots(roots []float64) []float64 {
+	c := []float64{1}
+	for _, root := range roots {
+		c = slices.Insert(c, 0, 0)
+		for i := range len(c) - 1 {
+			c[i] -= root * c[i+1]
+		}
+	}
+	return c
 }
 
 // down has stride 2. Its two outputs share the product of the middle pixel.

@@ -33,6 +33,9 @@ func (s scheme) primitives() []primitive {
 
 func (t transform) emit(g gen) {
 	in, out := len(t.m[0]), len(t.m)
+	if max(in, out) > len(same.input) { // Longer rows, and their constants, take most of the spare registers.
+		g.Spare /= 4
+	}
 	c, between := factorise(t.m), newShelf(g, in*out)
 	var list Int
 	if t.from == pixels || t.to == pixels {
@@ -91,12 +94,21 @@ func (s side) walker(g gen, list Int, stride string) func(visit func(offset Int)
 
 func (t transform) loader(g gen, list, channel Int) func() Vec {
 	x, next := g.sum(g.Arg("X"), channel), t.from.walker(g, list, "XPoint")
+	var ahead Int
+	if t.from == taps {
+		ahead = g.sum(x, g.Arg("XAhead"))
+	}
 	return func() (v Vec) {
 		if t.from == pixels {
 			v = g.Zero()
 			next(func(offset Int) { g.Reload(v, Mem{Base: x, Index: offset, Scale: 1}) })
 		} else {
-			next(func(offset Int) { v = g.Load(Mem{Base: x, Index: offset, Scale: 1}) })
+			next(func(offset Int) {
+				v = g.Load(Mem{Base: x, Index: offset, Scale: 1})
+				if ahead != nil {
+					g.Prefetch(Mem{Base: ahead, Index: offset, Scale: 1})
+				}
+			})
 		}
 		return v
 	}
