@@ -71,7 +71,7 @@ func (c *drawCommand) Run(ctx context.Context, g *globals) error {
 		Distribution: c.Distribution, Quantile: c.Quantile,
 		Density: c.Density, LogDensity: c.LogDensity, Proposal: c.Proposal, Bound: c.Bound, Range: c.Range,
 		Sobol: optional.Or(c.Sobol, 0), First: c.Start, Unscrambled: c.Unscrambled,
-		N: int(optional.Or(c.N, 0)), Seed: g.seed(),
+		N: int(optional.Or(c.N, 0)), Seed: g.seed(), Unsummarised: g.caller != nil,
 	}.Run(ctx)
 	g.endProgress()
 	if err == nil && c.Plot != "" {
@@ -89,31 +89,26 @@ func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) er
 	}
 	g.session().Warn(r.Warnings...)
 	fields := map[string]any{"n": r.N, "warnings": wordedAll(r.Warnings)}
-	headings, columns := []string{"mean", "sd", "min", "max"}, [][]float64{r.Mean, r.SD, r.Min, r.Max}
-	for i, column := range columns {
-		fields[headings[i]] = column
-		if !r.IsVector {
-			fields[headings[i]] = column[0]
-		}
-	}
 	text := fmt.Sprintf("%s from %s.", phrase.Count(r.N, "draw"), r.Title)
 	if a := r.Accepted; a != nil {
 		fields["proposals"], fields["acceptance_rate"], fields["log_bound"] = a.Proposals, a.Rate(), a.LogBound
 		text += "\n" + a.String()
 	}
-	if g.caller != nil && r.IsVector {
-		g.caller.Array("draws", r.Values, r.Dim)
-	} else if g.caller != nil {
-		g.caller.Array("draws", r.Values)
-	}
-	switch {
-	case c.Out != "":
+	if c.Out != "" {
 		if err := r.Write(ctx, c.Out, g.stdout); err != nil {
 			return err
 		}
 		fields["out"] = c.Out
 		text += "\nWrote " + c.Out + "."
-	case c.Summary, g.caller != nil:
+	}
+	switch {
+	case g.caller != nil && r.IsVector:
+		g.caller.Array("draws", r.Values, r.Dim)
+		return g.report(fields, text)
+	case g.caller != nil:
+		g.caller.Array("draws", r.Values)
+		return g.report(fields, text)
+	case c.Summary, c.Out != "":
 	case g.JSON:
 		const bytesOfNumber = 128 // boxed, and then as text in a buffer that grows
 		if err := memory.Check("the sample", bytesOfNumber*int64(len(r.Values))); err != nil {
@@ -129,6 +124,13 @@ func (c *drawCommand) report(ctx context.Context, g *globals, r *draw.Result) er
 		}
 		g.note("%s", text)
 		return nil
+	}
+	headings, columns := []string{"mean", "sd", "min", "max"}, [][]float64{r.Mean, r.SD, r.Min, r.Max}
+	for i, column := range columns {
+		fields[headings[i]] = column
+		if !r.IsVector {
+			fields[headings[i]] = column[0]
+		}
 	}
 	table := labelledTable("", "%.6g", r.Names()[:min(r.Dim, phrase.MostShown)], headings, columns...)
 	if r.Dim > phrase.MostShown {

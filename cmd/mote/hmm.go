@@ -80,7 +80,7 @@ func (c *hmmDecode) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	o := analysis.Decoding{Method: c.Method, Draws: optional.Or(c.Draws, 0)}
-	o.Unscored = !g.JSON && g.caller == nil && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
+	o.Unscored = !g.JSON && !outputs.HasEnding(c.Out, ".npz") // No other output shows the likelihood.
 	return c.deliver(ctx, g, c.files(), func(ctx context.Context) (*analysis.Result, error) { return c.hmm(g).Decode(ctx, o) })
 }
 

@@ -153,21 +153,18 @@ func (line *commandLine) parse(ctx context.Context, args []string) (*kong.Contex
 		return nil, err
 	}
 	addExamples(parser.Model.Node)
-	command, err := line.parseWith(ctx, parser, shieldMinus(args))
+	command, err := parser.Parse(shieldMinus(args))
 	if err != nil {
 		return nil, advice.Usagef("%w (see mote --help)", err)
 	}
+	line.begin(ctx, command)
 	return command, nil
 }
 
-func (line *commandLine) parseWith(ctx context.Context, parser *kong.Kong, args []string) (*kong.Context, error) {
-	command, err := parser.Parse(args)
-	if err != nil {
-		return nil, err
-	}
+// begin applies what a line says of the whole process.
+func (line *commandLine) begin(ctx context.Context, command *kong.Context) {
 	if line.Threads > 0 { // every pool of goroutines follows this, and the garbage collector too
 		runtime.GOMAXPROCS(min(line.Threads, runtime.NumCPU()))
 	}
 	command.BindTo(ctx, (*context.Context)(nil))
-	return command, nil
 }

@@ -3,19 +3,22 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/mote/mote/advice"
+	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/kernels/cpu"
 	"github.com/mote/mote/kernels/cuda"
 	"github.com/mote/mote/ranks"
+	"github.com/mote/mote/session"
 )
 
 // open returns the device that the flags ask for, for a job of about that much work.
 // All ranks get devices of one kind.
 func (g *globals) open(work kernels.Work) (kernels.Device, error) {
-	host, err := cpu.New(cpu.Options{Threads: g.Threads, BF16: g.BF16})
+	host, err := g.host()
 	if err != nil {
 		return nil, advice.Usage(err)
 	}
@@ -33,6 +36,12 @@ func (g *globals) open(work kernels.Work) (kernels.Device, error) {
 		return host, nil
 	}
 	return gpu, err // The CPU holds nothing to close, and a GPU may still fall back on it.
+}
+
+// host returns the CPU. A worker's calls share one, so that they can share the engines that are on it.
+func (g *globals) host() (*cpu.Device, error) {
+	o := cpu.Options{Threads: g.Threads, BF16: g.BF16}
+	return recent.Get(session.Session{}, func(session.Session) (*cpu.Device, error) { return cpu.New(o) }, o, runtime.GOMAXPROCS(0))
 }
 
 func noCUDA(cause error) error {

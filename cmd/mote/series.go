@@ -111,7 +111,9 @@ func (g *globals) handOver(ctx context.Context, r *analysis.Result, out string, 
 		frame = r.Table
 	}
 	layout, arrays := r.Rows(true)
-	g.caller.Table(layout, arrays, frame)
+	if err := g.caller.Table(layout, arrays, frame); err != nil {
+		return err
+	}
 	for _, a := range arrays {
 		if a.PerSeries { // It is sent once.
 			delete(r.Fields, a.Name)

@@ -67,11 +67,11 @@ func (w *pythonWorker) run(ctx context.Context, call *worker.Call) error {
 	g.caller, g.opened = call, nil
 	g.hasWorkToSave.Store(false)
 	g.endProgress()
-	command, err := p.line.parseWith(ctx, p.Kong, call.Args)
+	command, err := p.parse(call.Args)
 	if err != nil {
 		return advice.Usagef("%s", flagged(err.Error()))
 	}
-	if g.Threads > 0 {
+	if p.line.begin(ctx, command); g.Threads > 0 {
 		defer runtime.SetDefaultGOMAXPROCS()
 	}
 	name := commandName(command)
@@ -93,13 +93,30 @@ func (w *pythonWorker) parser(args []string) (p *lineParser, err error) {
 		}
 		w.parsers[args[0]] = p
 	}
-	// kong resets the values of flags, but not its record of which were given.
-	return p, kong.Visit(p.Model, func(node kong.Visitable, next kong.Next) error {
-		if value, ok := node.(*kong.Value); ok {
-			value.Set = false
-		}
-		return next(nil)
-	})
+	return p, nil
+}
+
+// parse is kong's Parse without its search for hooks, which takes most of its time. Only help has one.
+func (p *lineParser) parse(args []string) (*kong.Context, error) {
+	command, err := kong.Trace(p.Kong, args)
+	if err != nil {
+		return nil, err
+	} else if command.Error != nil {
+		return nil, command.Error
+	}
+	for _, flag := range command.Flags() {
+		flag.Set = false // Reset leaves this as the last call had it.
+	}
+	for _, operand := range command.Selected().Positional {
+		operand.Set = false
+	}
+	if err := command.Reset(); err != nil {
+		return nil, err
+	}
+	if _, err := command.Apply(); err != nil {
+		return nil, err
+	}
+	return command, command.Validate()
 }
 
 func failure(err error) *worker.Failure {

@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/datasets/internal/tabular"
 	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -38,13 +39,8 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 	if err != nil {
 		return nil, err
 	}
-	for i, value := range values {
-		if math.IsInf(value, 0) {
-			return nil, fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", i/dim/steps, i/dim%steps)
-		}
-		if o.Text && value == -1 { // the padding of integer results
-			values[i] = math.NaN()
-		}
+	if err := checkSteps(values, steps, dim, o.Text); err != nil {
+		return nil, err
 	}
 	// Only an array with an axis of series is padded. In any other, a NaN at the end is a missing value.
 	padded := len(a.Shape) == 3 || len(a.Shape) == 2 && a.Shape[0] == count
@@ -67,6 +63,23 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 		t.Symbols = numberSymbols(values)
 	}
 	return t, nil
+}
+
+// checkSteps refuses infinities. Among symbols it makes -1 missing, since that pads integer results.
+func checkSteps(values []float64, steps, dim int, symbols bool) error {
+	const span, infinity = 1 << 16, 0x7ff << 52
+	return parallel.Try(numeric.CeilDiv(len(values), span), func(part int) error {
+		some := values[part*span : min((part+1)*span, len(values))]
+		for i, value := range some {
+			if math.Float64bits(value)<<1 == infinity<<1 {
+				at := (part*span + i) / dim
+				return fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", at/steps, at%steps)
+			} else if symbols && value == -1 {
+				some[i] = math.NaN()
+			}
+		}
+		return nil
+	})
 }
 
 // axesOf returns the sizes of an array as [series,time,dim].
@@ -110,18 +123,31 @@ func acceptSeries(h ndarray.Header) error {
 // numberSymbols returns the distinct values in order, and replaces each by its rank.
 func numberSymbols(values []float64) (symbols []string) {
 	ranks := map[float64]float64{}
+	var last [256]struct{ value, rank float64 } // by a value's low bits, since a map takes longer than a step of a filter
+	slot := func(value float64) uint8 { return uint8(int64(value)) }
+	for i := range last {
+		last[i].value = math.NaN()
+	}
 	for _, value := range values {
-		if _, seen := ranks[value]; !seen && !math.IsNaN(value) {
-			ranks[value] = 0
+		if known := &last[slot(value)]; known.value != value && !math.IsNaN(value) {
+			known.value, ranks[value] = value, 0
 		}
 	}
+	ranked := true // as 0, 1, 2 are already
 	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
+		ranked = ranked && value == float64(rank)
 		ranks[value] = float64(rank)
+		last[slot(value)].value, last[slot(value)].rank = value, float64(rank)
 		symbols = append(symbols, celltext.Spell(value))
 	}
-	parallel.Spans(len(values), 10, func(from, to int) {
+	if ranked {
+		return symbols
+	}
+	parallel.Spans(len(values), 1, func(from, to int) {
 		for i := from; i < to; i++ {
-			if rank, ok := ranks[values[i]]; ok {
+			if known := &last[slot(values[i])]; known.value == values[i] {
+				values[i] = known.rank
+			} else if rank, ok := ranks[values[i]]; ok {
 				values[i] = rank
 			}
 		}

@@ -1,9 +1,13 @@
 package worker
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
+	"github.com/mote/mote/internal/parallel"
 )
 
 // table is the layout of a reply's arrays: which series and times their entries belong to.
@@ -24,8 +28,15 @@ type table struct {
 }
 
 // Table adds results to the reply. frame is the data that they are of, if the caller has it as a frame, and otherwise nil.
-func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datasets.Table) {
+// The results of an array are padded as it was.
+func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datasets.Table) error {
 	for _, r := range results {
+		if l.Padded > 0 && !r.PerSeries {
+			var err error
+			if r.Values, err = padded(l, r); err != nil {
+				return err
+			}
+		}
 		c.reply.Arrays = append(c.reply.Arrays, array{r.Name, r.Shape, c.attach(bytesOf(r.Values)), r.Columns, r.Labels, r.Integer, r.PerSeries})
 	}
 	ints := func(values []int) *int {
@@ -51,6 +62,29 @@ func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datase
 		}
 	}
 	c.reply.Table = t
+	return nil
+}
+
+// padded returns a result as [series][Padded]…, with NaN after the end of each series.
+func padded(l datasets.Layout, r datasets.Result) ([]float64, error) {
+	s := datasets.Series{Values: r.Values, Offsets: l.Offsets, Dim: numeric.Product(r.Shape)}
+	size := l.Padded * s.Dim
+	if len(r.Values) == s.Count()*size {
+		return r.Values, nil
+	}
+	values, err := memory.Result("the result", nil, s.Count()*size)
+	if err != nil {
+		return nil, err
+	}
+	parallel.Spans(s.Count(), size, func(from, to int) {
+		for i := from; i < to; i++ {
+			series := values[i*size:][:size]
+			for step := copy(series, s.At(i)); step < size; step++ {
+				series[step] = math.NaN()
+			}
+		}
+	})
+	return values, nil
 }
 
 // rowsOf returns the frame's row for each step of a layout, or nil if it has other steps, as forecasts and scores do.

@@ -20,6 +20,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ import (
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/memory"
 	"github.com/mote/mote/internal/nulljson"
+	"github.com/mote/mote/internal/recent"
 )
 
 // request starts a call.
@@ -48,6 +50,8 @@ const (
 	tick = time.Second / 8
 	// patience is how long an idle worker keeps memory for the next call.
 	patience = 5 * time.Second
+	// ballast is bytes that are never touched. They make collections rare, which would else take a third of a small call.
+	ballast = 24 << 20
 )
 
 type server struct {
@@ -63,6 +67,8 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, run func(context.Context, *Call) *Failure) error {
 	s := &server{in: bufio.NewReaderSize(in, 64<<10), out: bufio.NewWriterSize(out, 64<<10)}
 	memory.LendResults(s.shared.floats)
+	recent.Reset()
+	defer runtime.KeepAlive(make([]byte, ballast))
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	var idle <-chan time.Time
@@ -72,6 +78,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, run func(context.Co
 			return nil
 		case <-idle:
 			s.shared.dropAll()
+			recent.Reset()
 			debug.FreeOSMemory()
 			continue
 		case <-next:
@@ -140,7 +147,7 @@ func (s *server) receiveFile(size int64, large bool) ([]byte, error) {
 }
 
 func (s *server) answer(ctx context.Context, r request, files map[string][]byte, run func(context.Context, *Call) *Failure) error {
-	c := &Call{Args: r.Args, server: s}
+	c, began := &Call{Args: r.Args, server: s}, time.Now()
 	release, stopTicking := disk.Hold(files), c.startTicking()
 	if err := os.Chdir(r.Folder); err != nil {
 		c.reply.Failure = &Failure{Kind: "missing", Text: err.Error()}
@@ -148,6 +155,9 @@ func (s *server) answer(ctx context.Context, r request, files map[string][]byte,
 		c.reply.Failure = run(ctx, c)
 	}
 	stopTicking()
+	if c.reply.Failure != nil || time.Since(began) > time.Second { // Its engine may be spoilt, or hold much memory.
+		recent.Reset()
+	}
 	if ctx.Err() != nil { // The call may still be running, so its memory is left alone.
 		return nil
 	}

@@ -107,6 +107,8 @@ def _from_numpy(value: object) -> _Member:
 def _from_pandas(column: Any) -> _Member:
     import pandas as pd
 
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return _from_numpy(column.to_numpy())
     column = pd.Series(column, copy=False)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
@@ -114,7 +116,7 @@ def _from_pandas(column: Any) -> _Member:
         column = pd.Series(column.tolist())
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         return _times(column.dt.tz_localize(None).to_numpy(), column.dt.tz_convert(None).to_numpy())
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+    if column.dtype.kind in "Mm":
         return _from_numpy(column.to_numpy())
     if column.dtype.kind in "bf":
         return _Member([column.to_numpy(float, na_value=np.nan)])

@@ -67,11 +67,13 @@ class _Pandas(Frames):
         return [(str(x.name or ""), x) for x in levels if _says_something(x) and x.name not in frame.columns] + columns
 
     def take(self, column: Any, rows: Rows) -> Any:
-        return column.array.take(rows)
+        return getattr(column, "array", column).take(rows)
 
     def extended(self, column: Any, texts: Sequence[str]) -> Any:
         import pandas as pd
 
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind == "M":  # NumPy is quicker.
+            return np.concatenate([column.to_numpy(), np.array(texts, column.dtype)])
         own = pd.Series(column.array, copy=False)
         if isinstance(own.dtype, pd.CategoricalDtype):
             own = own.astype(own.cat.categories.dtype)

@@ -22,6 +22,8 @@ def numeric(value: Any) -> Any:
     first: Any = value
     while isinstance(first, list) and first:
         first = first[0]
+    if isinstance(first, str):
+        return value
     if first is None or type(first) in (int, float):
         try:
             return np.array(value, float)

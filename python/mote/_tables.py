@@ -43,10 +43,6 @@ def _array(reply: Reply) -> Array:
     for array in reply.arrays:
         values: NDArray[Any] = reply.floats(array)
         if not array.get("per_series"):
-            if len(values) < len(lengths) * longest:
-                padded = np.full((len(lengths), longest, *values.shape[1:]), np.nan)
-                padded[np.arange(longest) < lengths[:, None]] = values
-                values = padded
             values = values.reshape(*(() if lone else (len(lengths),)), longest, *(array["shape"] or ()))
         arrays[array["name"]] = _whole(values) if array.get("integer") else values
     attrs = {**numeric(reply.fields), **arrays, "lengths": lengths}

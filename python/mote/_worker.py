@@ -32,6 +32,7 @@ Message = dict[str, Any]
 _LARGE = 256 << 10
 # A mapping holds a descriptor open, and a process may have few.
 _MOST_MAPPED = 64
+_MOST_IDLE = os.cpu_count() or 1
 _mapped: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
 
 
@@ -179,7 +180,7 @@ def borrowed() -> Iterator[Worker]:
     except BaseException:
         _retire(worker)
         raise
-    if len(_idle) < (os.cpu_count() or 1):
+    if len(_idle) < _MOST_IDLE:
         _idle.append(worker)
     else:
         _retire(worker)

@@ -39,6 +39,8 @@ type Job struct {
 
 	N    int // 1000 by default, or 1024 Sobol points
 	Seed uint64
+	// Unsummarised leaves out all of the [Summary] but its Infinities, for a caller that has the draws to look at.
+	Unsummarised bool
 }
 
 // The kinds of warning.
@@ -83,8 +85,14 @@ func (j Job) Run(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r := &Result{
-		Title: s.title, N: n, Dim: s.dim, IsVector: s.vector, Values: draws.Float64s(), Summary: summarise(draws.Float64s(), s.dim),
+		Title: s.title, N: n, Dim: s.dim, IsVector: s.vector, Values: draws.Float64s(),
 		Accepted: s.accepted, first: j.First, from: s, device: device,
+	}
+	if !j.Unsummarised {
+		r.Summary = summarise(r.Values, s.dim)
+	}
+	if j.Sobol == 0 || j.Distribution+j.Quantile != "" {
+		r.Infinities = countInfinities(r.Values)
 	}
 	if j.Sobol > 0 && (n&(n-1) != 0 || j.First%n != 0) {
 		r.Warnings = append(r.Warnings, advice.Warnf(Uneven, "Sobol points are most even when %v is a power of two, and %v a multiple of it",

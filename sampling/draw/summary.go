@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/parallel"
 )
 
@@ -15,26 +16,40 @@ type Summary struct {
 	Infinities         int // among all the numbers
 }
 
-// byColumns returns what a task makes of each column of each block of rows, as [block][column].
-// A column is every dim-th number from the first. The blocks are fixed, and so is the order of sums.
-func byColumns[T any](draws []float64, dim int, task func(column []float64, d int) T) [][]T {
+// byBlocks returns what a task makes of each block of rows. The blocks are fixed, and so is the order of sums.
+func byBlocks[T any](draws []float64, dim int, task func(rows []float64) T) []T {
 	const cached, fewestRows = 1 << 15, 256
 	blocks := slices.Collect(slices.Chunk(draws, max(cached/dim, fewestRows)*dim))
-	results := make([][]T, len(blocks))
-	parallel.Each(len(blocks), func(i int) {
-		for d := range dim {
-			results[i] = append(results[i], task(blocks[i][d:], d))
-		}
-	})
+	results := make([]T, len(blocks))
+	parallel.Each(len(blocks), func(i int) { results[i] = task(blocks[i]) })
 	return results
+}
+
+// byColumns returns what a task makes of each column of each block, as [block][column]. A column is every dim-th number from the first.
+func byColumns[T any](draws []float64, dim int, task func(column []float64, d int) T) [][]T {
+	return byBlocks(draws, dim, func(rows []float64) (results []T) {
+		for d := range dim {
+			results = append(results, task(rows[d:], d))
+		}
+		return results
+	})
+}
+
+func countInfinities(draws []float64) (count int) {
+	for _, some := range byBlocks(draws, 1, func(rows []float64) int {
+		if numeric.Finite(floats.Sum(rows)) {
+			return 0
+		}
+		return floats.Count(func(x float64) bool { return math.IsInf(x, 0) }, rows)
+	}) {
+		count += some
+	}
+	return count
 }
 
 // summarise takes sums from the first draw, which keeps the digits of a narrow spread far from 0.
 func summarise(draws []float64, dim int) Summary {
-	type part struct {
-		shift, least, most float64
-		infinities         int
-	}
+	type part struct{ shift, least, most float64 }
 	share, first := float64(dim)/float64(len(draws)), draws[:dim]
 	s := Summary{Mean: make([]float64, dim), SD: make([]float64, dim), Min: slices.Clone(first), Max: slices.Clone(first)}
 	for _, block := range byColumns(draws, dim, func(column []float64, d int) part {
@@ -47,16 +62,12 @@ func summarise(draws []float64, dim int) Summary {
 			} else if x > p.most {
 				p.most = x
 			}
-			if math.IsInf(x, 0) {
-				p.infinities++
-			}
 		}
 		return p
 	}) {
 		for d, p := range block {
 			s.Mean[d] += p.shift
 			s.Min[d], s.Max[d] = min(s.Min[d], p.least), max(s.Max[d], p.most)
-			s.Infinities += p.infinities
 		}
 	}
 	floats.Add(s.Mean, first)

@@ -38,11 +38,24 @@ const (
 
 // Density returns the log-density at a point without bounds, which is -∞ where it is not finite, and its gradient.
 func Density(ctx context.Context, device lanes.Runner, m Model, x []float64) (logDensity float64, gradient []float64, err error) {
-	if len(x) != m.Dim() || len(x) == 0 {
-		return 0, nil, fmt.Errorf("the point has %d coordinates, and the model %d", len(x), m.Dim())
+	return NewEvaluator(device, m).Density(ctx, x)
+}
+
+// Evaluator keeps a model's compiled density, for one goroutine to evaluate at many points.
+type Evaluator struct{ run *run }
+
+// NewEvaluator returns one that compiles at its first use.
+func NewEvaluator(device lanes.Runner, m Model) Evaluator {
+	return Evaluator{&run{Options: Options{Chains: DefaultChains}, device: device, model: m, dim: m.Dim()}}
+}
+
+// Density is as the function [Density].
+func (e Evaluator) Density(ctx context.Context, x []float64) (logDensity float64, gradient []float64, err error) {
+	r := e.run
+	if len(x) != r.dim || len(x) == 0 {
+		return 0, nil, fmt.Errorf("the point has %d coordinates, and the model %d", len(x), r.dim)
 	}
-	r := &run{Options: Options{Chains: DefaultChains}, device: device, model: m, dim: m.Dim()}
-	rows, err := r.runBatch(ctx, r.densityProgram(densityKey, m, true), [][]float64{x})
+	rows, err := r.runBatch(ctx, r.densityProgram(densityKey, r.model, true), [][]float64{x})
 	if err != nil {
 		return 0, nil, err
 	}

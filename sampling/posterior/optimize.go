@@ -15,9 +15,11 @@ import (
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/mcmc"
+	"github.com/mote/mote/session"
 )
 
 // Evaluation is a model's log-density at a point without bounds, with the Jacobians.
@@ -32,7 +34,9 @@ const Impossible advice.Kind = "impossible"
 
 // Density evaluates the model at the point in a file, which is a JSON list.
 func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
-	m, err := j.load(ctx, nil)
+	m, err := recent.Get(j.Session, func(s session.Session) (*model, error) {
+		return load(ctx, s, j.Model, j.Data, j.Options.Seed, nil)
+	}, recent.Files(append([]string{j.Model}, j.Data.Files...)), j.Data.FileOptions, j.Options.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +49,10 @@ func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
 		return nil, err
 	}
 	e := &Evaluation{}
-	e.LogDensity, e.Gradient, err = mcmc.Density(ctx, device, m.frontEnd, point)
+	evaluator, _ := recent.Get(j.Session, func(session.Session) (mcmc.Evaluator, error) {
+		return mcmc.NewEvaluator(device, m.frontEnd), nil
+	}, device, m)
+	e.LogDensity, e.Gradient, err = evaluator.Density(ctx, point)
 	if err := m.outcome(err); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,9 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/kernels"
+	"github.com/mote/mote/kernels/lanes"
 	"github.com/mote/mote/session"
 )
 
@@ -46,7 +48,8 @@ func (m Models[M]) load(read func(path string) ([]M, error)) ([]M, error) {
 	case len(m.List) > 0:
 		return slices.Clone(m.List), nil
 	}
-	return read(m.Path)
+	models, err := recent.Get(session.Session{}, func(session.Session) ([]M, error) { return read(m.Path) }, recent.Files{m.Path})
+	return slices.Clone(models), err
 }
 
 // loadOne is load for a family whose files hold one model.
@@ -62,6 +65,14 @@ func (m Models[M]) loadOne(read func(path string) (M, error)) (none M, err error
 		return none, advice.Usagef("this call takes one model, not %d", len(models))
 	}
 	return models[0], nil
+}
+
+// engineFor returns an engine for the models of a source: a new one, or for a lone model one that a worker has kept with its programs.
+func engineFor[M, E any](device kernels.Device, source Models[M], models []M, build func(lanes.Runner, ...M) (E, error)) (E, error) {
+	if len(models) > 1 {
+		return build(device, models...)
+	}
+	return recent.Get(session.Session{}, func(session.Session) (E, error) { return build(device, models...) }, device, recent.Files{source.Path})
 }
 
 // modelOf returns the model of series i, given one for all or one for each.

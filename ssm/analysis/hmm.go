@@ -81,7 +81,7 @@ func (h HMM) open(ctx context.Context) (*hmmJob, error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := hmm.New(device, models...)
+	engine, err := engineFor(device, h.Model, models, hmm.New)
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", h.Model, err)
 	}
@@ -160,7 +160,7 @@ type Decoding struct {
 	// or "draw" for a random path from the posterior.
 	Method string
 	Draws  int // asks for that many random paths of each series, as [step][draw]
-	// Unscored saves Viterbi a second pass: the scores are then those of the paths and the data together.
+	// Unscored saves Viterbi a second pass: the scores are then those of the paths and the data together, and there are no log-likelihoods.
 	Unscored bool
 }
 
@@ -211,6 +211,11 @@ func (job *hmmJob) viterbi(ctx context.Context, unscored bool) (*Result, error) 
 		return nil, err
 	}
 	r := job.pathResult("Likeliest path", paths, perSeries("path_log_probabilities", joint.LogLikelihoods))
+	if unscored {
+		r.Arrays = r.Arrays[:2]
+		delete(r.Fields, "log_likelihood")
+		delete(r.Fields, "log_likelihoods")
+	}
 	r.Fields["path_log_probability"], r.Fields["path_log_probabilities"] = joint.Total(), joint.LogLikelihoods
 	r.Summary = fmt.Sprintf("The log-probability of the states and %s of data is %.10g.",
 		phrase.Count(job.table.Steps(), "step"), joint.Total())

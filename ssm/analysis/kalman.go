@@ -149,7 +149,11 @@ func (job *kalmanJob) start(ctx context.Context) (err error) {
 			job.Note("Fitted the preset %q: %s", job.Preset, job.describeFit())
 		}
 	}
-	if job.engine, err = kalman.New(job.device, job.models...); err != nil {
+	file := job.Model
+	if job.structures != nil { // Its matrices depend on the data too.
+		file.Path = ""
+	}
+	if job.engine, err = engineFor(job.device, file, job.models, kalman.New); err != nil {
 		return fmt.Errorf("%v: %w", source, err)
 	}
 	return nil

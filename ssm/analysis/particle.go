@@ -15,6 +15,7 @@ import (
 	"github.com/mote/mote/datasets/tables"
 	"github.com/mote/mote/internal/chart"
 	"github.com/mote/mote/internal/phrase"
+	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/sampling/posterior"
@@ -39,6 +40,19 @@ var ErrUnset = errors.New("parameters with no value")
 
 // load returns the formula with the values of Set, and its model.
 func (p Particle) load(ctx context.Context, fits bool) (*formula.Formula, *particle.Model, error) {
+	type bound struct {
+		source *formula.Formula
+		model  *particle.Model
+	}
+	b, err := recent.Get(p.Session, func(s session.Session) (b bound, err error) {
+		p.Session = s
+		b.source, b.model, err = p.bind(ctx, fits)
+		return b, err
+	}, recent.Files(append([]string{p.Model.Path}, p.Constants...)), fmt.Sprintf("%q", p.Set), p.Data.Totals, fits)
+	return b.source, b.model, err
+}
+
+func (p Particle) bind(ctx context.Context, fits bool) (*formula.Formula, *particle.Model, error) {
 	const set advice.Option = "Set"
 	source, err := p.Model.loadOne(formula.Load)
 	if err != nil {
@@ -165,7 +179,9 @@ func (p Particle) open(ctx context.Context, load particleLoad) (job *particleJob
 	if job.device, err = p.Open(work); err != nil || load.fits {
 		return job, err
 	}
-	job.engine, err = particle.New(job.device, job.model, job.Options)
+	job.engine, err = recent.Get(p.Session, func(session.Session) (*particle.Engine, error) {
+		return particle.New(job.device, job.model, job.Options)
+	}, job.device, job.model, job.Options)
 	return job, err
 }
 

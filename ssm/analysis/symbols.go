@@ -8,19 +8,26 @@ import (
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
+	"github.com/mote/mote/internal/lists"
 	"github.com/mote/mote/internal/phrase"
 )
 
 // recode gives the table's symbols their positions in a list, of which the owner has one for all series or one for each.
-func (d Data) recode(table *datasets.Table, owner any, lists ...[]string) error {
+func (d Data) recode(table *datasets.Table, owner any, known ...[]string) error {
 	if table.Symbols == nil {
 		return nil
 	}
 	var found []float64
+	numbers := lists.Range(len(table.Symbols))
+	same := false // The table numbers its symbols as the list does.
 	for i := range table.Count() {
-		symbols, values := modelOf(lists, i), table.At(i)
-		if i < len(lists) {
+		symbols, values := modelOf(known, i), table.At(i)
+		if i < len(known) {
 			found = positions(table, symbols)
+			same = slices.EqualFunc(found, numbers, func(x float64, code int) bool { return x == float64(code) })
+		}
+		if same {
+			continue
 		}
 		for step, code := range values {
 			if math.IsNaN(code) {

@@ -8,6 +8,7 @@ import (
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/internal/chart"
+	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/sampling/formula"
 	"github.com/mote/mote/session"
 	"github.com/mote/mote/ssm"
@@ -64,7 +65,9 @@ func (t Tracking) open(ctx context.Context, fits bool) (job *trackingJob, err er
 		return nil, err
 	}
 	job.data = nonlinear.Data{Series: job.table.Series, Inputs: job.table.Inputs}
-	job.engine, err = nonlinear.New(device, job.model, t.Method)
+	job.engine, err = recent.Get(t.Session, func(session.Session) (*nonlinear.Engine, error) {
+		return nonlinear.New(device, job.model, t.Method)
+	}, device, job.model, t.Method)
 	return job, err
 }
 

@@ -2,6 +2,7 @@
 package ndarray
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -40,16 +41,28 @@ func (a *Array) At(i int) float64 {
 	return a.Dtype.decode(a.Data[i*a.Dtype.Size:][:a.Dtype.Size], a.BigEndian)
 }
 
-// Floats returns the elements, in the array's own memory if they are float64 already.
-func (a *Array) Floats() ([]float64, error) {
+// Floats returns the elements, in the array's own memory if they have 8 bytes. The array cannot be read after that.
+func (a *Array) Floats() (values []float64, err error) {
 	start := unsafe.Pointer(unsafe.SliceData(a.Data))
-	if a.Dtype.Name == "float64" && !a.BigEndian && uintptr(start)%8 == 0 {
-		return unsafe.Slice((*float64)(start), a.Len()), nil
+	if a.Dtype.Size != 8 || uintptr(start)%8 != 0 {
+		values, err = memory.Reuse("the array", nil, a.Len())
+	} else if values = unsafe.Slice((*float64)(start), a.Len()); a.Dtype.Name == "float64" && !a.BigEndian {
+		return values, nil
 	}
-	values, err := memory.Floats("the array", a.Len())
-	parallel.Spans(len(values), 4, func(from, to int) {
-		for i := from; i < to; i++ {
-			values[i] = a.At(i)
+	parallel.Spans(len(values), 2, func(from, to int) {
+		switch data := a.Data[from*a.Dtype.Size:]; { // NumPy's usual types are worth a loop each.
+		case a.Dtype.Name == "int64" && !a.BigEndian:
+			for i := range values[from:to] {
+				values[from+i] = float64(int64(binary.LittleEndian.Uint64(data[8*i:])))
+			}
+		case a.Dtype.Name == "float32" && !a.BigEndian:
+			for i := range values[from:to] {
+				values[from+i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:])))
+			}
+		default:
+			for i := from; i < to; i++ {
+				values[i] = a.At(i)
+			}
 		}
 	})
 	return values, err
