@@ -19,7 +19,7 @@ from pathlib import Path
 from answers import Reader
 from measure import Measure, middle, three_digits
 from peer import SECONDS
-from rows import MEDIAN_POSTERIOR, ROWS, Row
+from rows import MEDIAN_POSTERIOR, PYTHON_COST, ROWS, Row
 
 HERE = Path(__file__).resolve().parent
 
@@ -138,7 +138,7 @@ class Bench:
             return ours, kept
         if row.suite == "mcmc":
             return self.chains(mote), self.calls(peers[0])
-        sizes = [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
+        sizes = self.sizes()
         return self.calls(mote + sizes)[0], [measure for peer in peers for measure in self.calls(peer + sizes)]
 
     def run(self, row: Row) -> float | None:
@@ -159,10 +159,26 @@ class Bench:
         # The other suites' peers share a process.
         memory = f"{ours.megabytes:,.0f} / {lightest:,.0f}" if row.suite in ("unet", "latent", "commands") else ""
         rival = f"{best}, {best.name}"
+        if row.python:
+            memory = self.from_python(row, ours, best)
         if row.suite == "stan":
             memory = self.beside_stan(row, ours, peers)
         self.show([row.work, row.input, str(ours), rival], ratio, row.floor, row.goal, memory)
         return ratio
+
+    def from_python(self, row: Row, ours: Measure, peer: Measure) -> str:
+        """Returns the time of the same work through the Python package, beside Go's and the peer's."""
+        os.environ["MOTE_BINARY"] = self.mote
+        [call] = self.calls([sys.executable, str(HERE / "python_calls.py"), *self.words(row.python), *self.sizes()])
+        if not ours.agrees(call):
+            self.faults.append(f"{row.work}, {row.input}: Python's answer is not Go's")
+        cost, lead = call.seconds / ours.seconds, peer.seconds / call.seconds
+        if cost > PYTHON_COST or lead < 1:
+            self.faults.append(f"{row.work}, {row.input}: too slow from Python")
+        return f"Python {call}: {cost:.2f}× Go's time, and {times(lead)} the peer's speed"
+
+    def sizes(self) -> list[str]:
+        return [f"--{name}={size}" for name in ("batch", "length", "size") if (size := vars(self.args)[name])]
 
     def beside_stan(self, row: Row, ours: Measure, peers: list[Measure]) -> str:
         """Returns the ratio to CmdStan, and the comparison of calls in a warm process."""

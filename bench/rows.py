@@ -6,6 +6,8 @@ import answers
 
 Target = tuple[float, float]  # floor and goal
 AHEAD: Target = (1, 2)
+PYTHON_COST = 1.25  # the most time that a call from Python may take, beside Go's
+FROM_PYTHON = "hmm_smooth hmm_viterbi kalman kalman_dense particle draw sobol integrate_plain integrate_sobol"
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Row:
     answer: answers.Reader | None = None  # of a whole command, on either side
     network: str = ""  # the network whose output and gradients are checked against diffusers
     posteriordb: bool = False  # it counts toward the median of its suite
+    python: str = ""  # the arguments of python_calls.py, if the package is timed too
 
 
 def unet(workload: str, model: str, batch: int, target: Target = AHEAD) -> Row:
@@ -46,7 +49,8 @@ def latent(workload: str, batch: int = 1, size: int = 64, bf16: bool = False, ta
 def sized(suite: str, workload: str, batch: int, length: int, size: int, target: Target = AHEAD) -> Row:
     work = f"{workload} --batch {batch} --length {length} --size {size}"
     sizes = f"{batch:,} × {length:,} × {size:,}"
-    return Row(suite, workload, sizes, f"bench {work} --json", [f"{suite}_peers.py {work}"], *target)
+    row = Row(suite, workload, sizes, f"bench {work} --json", [f"{suite}_peers.py {work}"], *target)
+    return replace(row, python=work) if workload in FROM_PYTHON.split() else row
 
 
 def nuts(formula: str, data: str, chains: int = 4) -> Row:

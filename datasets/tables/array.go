@@ -39,7 +39,8 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSteps(values, steps, dim, o.Text); err != nil {
+	distinct, err := checkSteps(values, steps, dim, o.Text)
+	if err != nil {
 		return nil, err
 	}
 	// Only an array with an axis of series is padded. In any other, a NaN at the end is a missing value.
@@ -60,26 +61,44 @@ func arrayTable(in *input.File, o datasets.TableOptions) (*datasets.Table, error
 	t := &datasets.Table{Columns: tabular.Numbered(dim), Padded: steps}
 	t.Series = datasets.Series{Values: values, Offsets: offsets, Dim: dim}
 	if o.Text && dim == 1 {
-		t.Symbols = numberSymbols(values)
+		t.Symbols = numberSymbols(values, distinct)
 	}
 	return t, nil
 }
 
-// checkSteps refuses infinities. Among symbols it makes -1 missing, since that pads integer results.
-func checkSteps(values []float64, steps, dim int, symbols bool) error {
+// checkSteps refuses infinities. If the values are symbols, it makes -1 missing, since that pads integer results, and returns the others in order.
+func checkSteps(values []float64, steps, dim int, symbols bool) (distinct []float64, err error) {
 	const span, infinity = 1 << 16, 0x7ff << 52
-	return parallel.Try(numeric.CeilDiv(len(values), span), func(part int) error {
+	found := make([][]float64, numeric.CeilDiv(len(values), span))
+	err = parallel.Try(len(found), func(part int) error {
 		some := values[part*span : min((part+1)*span, len(values))]
 		for i, value := range some {
 			if math.Float64bits(value)<<1 == infinity<<1 {
 				at := (part*span + i) / dim
 				return fmt.Errorf("series %d, step %d (counting from 0) is infinite; use NaN for a missing value", at/steps, at%steps)
-			} else if symbols && value == -1 {
-				some[i] = math.NaN()
 			}
+		}
+		if symbols {
+			found[part] = symbolsIn(some)
 		}
 		return nil
 	})
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(found...)))), err
+}
+
+func symbolsIn(values []float64) []float64 {
+	var seen [256]bool // A map takes longer than a step of a filter, so the usual symbols skip it.
+	distinct := map[float64]bool{}
+	for i, value := range values {
+		switch small := uint8(int64(value)); {
+		case float64(small) == value && seen[small]:
+		case value == -1:
+			values[i] = math.NaN()
+		case !math.IsNaN(value):
+			distinct[value], seen[small] = true, seen[small] || float64(small) == value
+		}
+	}
+	return slices.Collect(maps.Keys(distinct))
 }
 
 // axesOf returns the sizes of an array as [series,time,dim].
@@ -120,34 +139,19 @@ func acceptSeries(h ndarray.Header) error {
 	return memory.Check("the series", ndarray.Product(append([]int{h.Dtype.Size + 8}, h.Shape...)...))
 }
 
-// numberSymbols returns the distinct values in order, and replaces each by its rank.
-func numberSymbols(values []float64) (symbols []string) {
-	ranks := map[float64]float64{}
-	var last [256]struct{ value, rank float64 } // by a value's low bits, since a map takes longer than a step of a filter
-	slot := func(value float64) uint8 { return uint8(int64(value)) }
-	for i := range last {
-		last[i].value = math.NaN()
-	}
-	for _, value := range values {
-		if known := &last[slot(value)]; known.value != value && !math.IsNaN(value) {
-			known.value, ranks[value] = value, 0
-		}
-	}
-	ranked := true // as 0, 1, 2 are already
-	for rank, value := range slices.Sorted(maps.Keys(ranks)) {
-		ranked = ranked && value == float64(rank)
-		ranks[value] = float64(rank)
-		last[slot(value)].value, last[slot(value)].rank = value, float64(rank)
+// numberSymbols spells the distinct values, which are in order, and replaces each value by its rank.
+func numberSymbols(values, distinct []float64) (symbols []string) {
+	ranks, ranked := map[float64]float64{}, true // as 0, 1, 2 are already
+	for rank, value := range distinct {
+		ranks[value], ranked = float64(rank), ranked && value == float64(rank)
 		symbols = append(symbols, celltext.Spell(value))
 	}
 	if ranked {
 		return symbols
 	}
-	parallel.Spans(len(values), 1, func(from, to int) {
+	parallel.Spans(len(values), 10, func(from, to int) {
 		for i := from; i < to; i++ {
-			if known := &last[slot(values[i])]; known.value == values[i] {
-				values[i] = known.rank
-			} else if rank, ok := ranks[values[i]]; ok {
+			if rank, ok := ranks[values[i]]; ok {
 				values[i] = rank
 			}
 		}

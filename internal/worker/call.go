@@ -62,7 +62,7 @@ type file struct {
 	Place int    `json:"place"`
 }
 
-// array is float64 values, with the last axis varying fastest.
+// array is float64 values, or int32 if it is Integer, with the last axis varying fastest.
 type array struct {
 	Name  string `json:"name"`
 	Shape []int  `json:"shape"` // of an entry; the first axis counts those

@@ -102,22 +102,23 @@ func (p *pool) free(ids []int) {
 
 // endCall lets go of the segments that neither this call nor the caller had a use for.
 func (p *pool) endCall() {
-	p.drop(func(s *segment) bool {
-		idle := !s.used && !s.lent || !s.taken && len(p.segments) > mostKept
+	p.drop(func(s *segment, later int) bool {
+		idle := !s.used && !s.lent || !s.taken && later >= mostKept
 		s.taken, s.used = false, false
 		return idle
 	})
 }
 
 // dropAll lets go of every segment. The caller keeps those that it maps.
-func (p *pool) dropAll() { p.drop(func(*segment) bool { return true }) }
+func (p *pool) dropAll() { p.drop(func(*segment, int) bool { return true }) }
 
-func (p *pool) drop(chosen func(s *segment) bool) {
+// drop lets go of the chosen segments. later is how many are newer than one.
+func (p *pool) drop(chosen func(s *segment, later int) bool) {
 	p.Lock()
 	defer p.Unlock()
 	var kept []*segment
-	for _, s := range p.segments {
-		if chosen(s) {
+	for i, s := range p.segments {
+		if chosen(s, len(p.segments)-1-i) {
 			s.close()
 		} else {
 			kept = append(kept, s)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -37,7 +38,11 @@ func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datase
 				return err
 			}
 		}
-		c.reply.Arrays = append(c.reply.Arrays, array{r.Name, r.Shape, c.attach(bytesOf(r.Values)), r.Columns, r.Labels, r.Integer, r.PerSeries})
+		content := bytesOf(r.Values)
+		if r.Integer {
+			content = c.narrowed(r.Values)
+		}
+		c.reply.Arrays = append(c.reply.Arrays, array{r.Name, r.Shape, c.attach(content), r.Columns, r.Labels, r.Integer, r.PerSeries})
 	}
 	ints := func(values []int) *int {
 		if values == nil {
@@ -63,6 +68,23 @@ func (c *Call) Table(l datasets.Layout, results []datasets.Result, frame *datase
 	}
 	c.reply.Table = t
 	return nil
+}
+
+// narrowed returns whole numbers as int32, with -1 for NaN, as a .npy has them.
+func (c *Call) narrowed(values []float64) []byte {
+	content, _ := c.server.shared.take(4 * len(values))
+	if content == nil {
+		content = make([]byte, 4*len(values))
+	}
+	parallel.Spans(len(values), 1, func(from, to int) {
+		for i, x := range values[from:to] {
+			if math.IsNaN(x) {
+				x = -1
+			}
+			binary.LittleEndian.PutUint32(content[4*(from+i):], uint32(int32(x)))
+		}
+	})
+	return content
 }
 
 // padded returns a result as [series][Padded]…, with NaN after the end of each series.

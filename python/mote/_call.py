@@ -30,9 +30,10 @@ class Reply:
         png = self.files.get("<plot>.png")
         self.picture = None if png is None else _display.Picture(png.tobytes())
 
-    def floats(self, array: Mapping[str, Any]) -> NDArray[np.float64]:
+    def values(self, array: Mapping[str, Any]) -> NDArray[Any]:
         """Returns the values of one of the arrays."""
-        values: NDArray[np.float64] = self.message["places"][array["place"]].view(np.float64)
+        kind = np.int32 if array.get("integer") else np.float64
+        values: NDArray[Any] = self.message["places"][array["place"]].view(kind)
         shape = array["shape"] or ()
         return values.reshape(-1 if values.size else 0, *shape)
 

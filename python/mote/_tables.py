@@ -28,23 +28,21 @@ def rows(reply: Reply) -> Any:
     return _array(reply) if request.shape is not None or is_npy else _frame(reply)
 
 
-def _whole(values: NDArray[np.float64]) -> NDArray[np.int32]:
-    missing = np.isnan(values)
-    return (np.where(missing, -1, values) if missing.any() else values).astype(np.int32)
-
-
 def _array(reply: Reply) -> Array:
     """Returns the first array as [series,time,...], with the others in its attrs. One series has no first axis."""
     table, shape = reply.message["table"], reply.request.shape
     lengths = np.diff(reply.message["places"][table["offsets"]].view(np.int64))
     longest = max(table["padded"], lengths.max())
     lone = len(lengths) == 1 and shape is not None and (len(shape) == 1 or (len(shape) == 2 and shape[0] > 1))
+    # A forecast has the data's own axes.
+    is_scalar = reply.request.command.endswith("forecast") and shape is not None and len(shape) == 2 - lone
     arrays: dict[str, Any] = {}
     for array in reply.arrays:
-        values: NDArray[Any] = reply.floats(array)
+        values = reply.values(array)
         if not array.get("per_series"):
-            values = values.reshape(*(() if lone else (len(lengths),)), longest, *(array["shape"] or ()))
-        arrays[array["name"]] = _whole(values) if array.get("integer") else values
+            entry = () if is_scalar and array["shape"] == [1] else array["shape"] or ()
+            values = values.reshape(*(() if lone else (len(lengths),)), longest, *entry)
+        arrays[array["name"]] = values
     attrs = {**numeric(reply.fields), **arrays, "lengths": lengths}
     return Array(arrays[reply.arrays[0]["name"]], attrs, reply.picture)
 
@@ -75,7 +73,7 @@ def _frame(reply: Reply) -> Any:
         add("step", np.arange(len(series)) - (offsets[:-1] - (0 if first_steps is None else first_steps))[series])
     attrs = dict(reply.fields)
     for array in reply.arrays:
-        values = reply.floats(array)
+        values = reply.values(array)
         if array.get("per_series") or "columns" not in array:
             if array.get("per_series") or reply.request.keywords.get("spread") == "covariance":
                 attrs[array["name"]] = values.tolist()
@@ -100,12 +98,14 @@ def _times(frames: Frames, table: Mapping[str, Any], source_rows: NDArray[np.int
     return frames.take(own, places)
 
 
-def _cells(column: NDArray[np.float64], array: Mapping[str, Any]) -> NDArray[Any]:
+def _cells(column: NDArray[Any], array: Mapping[str, Any]) -> NDArray[Any]:
     labels = array.get("labels", [])
+    if not array.get("integer"):
+        return column
     if labels != [str(i) for i in range(len(labels))]:
-        cells: NDArray[Any] = np.take(np.array([*labels, None], object), _whole(column))
-        return cells
-    return column.astype(np.int64) if array.get("integer") and not np.isnan(column).any() else column
+        named: NDArray[Any] = np.array([*labels, None], object)[column]
+        return named
+    return np.where(column < 0, np.nan, column) if (column < 0).any() else column.astype(np.int64)
 
 
 def from_csv(reply: Reply, name: str, floats: type[np.floating[Any]]) -> Any:
@@ -122,7 +122,7 @@ def from_csv(reply: Reply, name: str, floats: type[np.floating[Any]]) -> Any:
 
 def draws(reply: Reply) -> Array:
     """Returns the numbers of mote.draw."""
-    return Array(reply.floats(reply.arrays[0]), numeric(reply.fields), reply.picture)
+    return Array(reply.values(reply.arrays[0]), numeric(reply.fields), reply.picture)
 
 
 def simulated(reply: Reply) -> Array:

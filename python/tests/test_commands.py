@@ -92,6 +92,34 @@ def test_an_array_is_read_in_any_order_and_type():
     assert_array_equal(ragged[0], expected[0])
 
 
+def test_a_forecast_has_the_axes_of_its_data():
+    data = np.random.default_rng(2).normal(size=(3, 40, 1)).cumsum(1)
+    for preset in ("level", "arima(0,1,1)"):
+        for some, shape in [(data[0, :, 0], (5,)), (data[0], (5, 1)), (data[..., 0], (3, 5)), (data, (3, 5, 1))]:
+            ahead = mote.kalman.forecast(some, preset=preset, steps=5)
+            assert ahead.shape == ahead.upper.shape == shape
+
+
+def test_a_warm_worker_gives_the_bits_of_a_new_one(examples):
+    rng = np.random.default_rng(6)
+    stan, schools = examples / "eight_schools.stan", json.loads((examples / "eight_schools.json").read_text())
+    tracking, volatility = (json.loads((examples / "tracking.json").read_text()), examples / "volatility.mote")
+
+    def calls(steps, scale, seed):
+        y = rng.normal(size=(rng.choice([1, 40]), steps, 2))
+        y[:, : rng.choice([0, 3]), 0] = np.nan
+        model = tracking | {"observation_noise": scale * np.eye(2)}
+        yield lambda: mote.kalman.smooth(y, model=model).standard_deviations
+        yield lambda: mote.particle.filter(y[..., 1:], model=volatility, particles=64, unchecked=True, seed=seed)
+        yield lambda: mote.density(stan, schools | {"sigma": [scale] * 8}, at=np.full(10, 1 / steps)).gradient
+
+    work = [call for steps, scale, seed in [(9, 1, 0), (30, 1, 0), (9, 2, 1)] for call in calls(steps, scale, seed)]
+    warm = [call() for call in work]
+    for call, expected in zip(work, warm, strict=True):
+        mote.close()
+        assert_array_equal(call(), expected)
+
+
 def test_a_hidden_markov_model(command, examples):
     nile = read(examples / "nile.csv")["volume"].to_numpy()
     np.save("nile.npy", nile)
