@@ -1,9 +1,9 @@
 package tables
 
 import (
-	"strings"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/bundle"

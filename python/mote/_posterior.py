@@ -55,7 +55,7 @@ class Fit(Record, Held):
         super().__init__(reply)
         keywords = reply.request.keywords
         self._layout: dict[str, Any] = reply.message["chains"]
-        self._values = reply.values(reply.arrays[0])
+        self._values: Floats = reply.values(reply.arrays[0])
         self._model, self._data = _anchored(keywords.get("model")), _anchored(keywords.get("data"))
         self._frames = type(reply.request.frames or frames_of())
         self.names: list[str] = [parameter["name"] for parameter in self._fields["parameters"]]
