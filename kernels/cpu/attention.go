@@ -107,7 +107,7 @@ type forward struct {
 }
 
 func (c *compiler) attention(k kernels.Attention) {
-	const block = 192 // words of weights for each query: about the L1 cache
+	const block = 192 // words of weights for each query, which about fill the L1 cache
 	words, keysAtOnce := k.KeyCount()*k.HeadSize, min(k.KeyCount(), block*c.factorsInWord())
 	f := forward{c.attender(k, c.in, keysAtOnce), keysAtOnce, c.reserve(words), c.reserve(words), c.reserve(k.HeadSize * panelWidth)}
 	y := c.out[0]

@@ -36,6 +36,7 @@ func TestNEONLeavesReservedRegistersAlone(t *testing.T) {
 func TestSchemesConvolve(t *testing.T) {
 	under := map[string]func(i, k int) int{
 		"Same": func(i, k int) int { return i + k },
+		"Wide": func(i, k int) int { return i + k },
 		"Up":   func(i, k int) int { return (i + k + 1) / 2 },
 		"Down": func(i, k int) int { return 2*i + k },
 	}
