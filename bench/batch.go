@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -49,8 +50,9 @@ var batchWorkloads = map[string]struct {
 type batchJob struct {
 	Options
 	device    kernels.Device
-	drawn     uint64    // the count of uniform draws so far
-	effective []float64 // draws, of each call of NUTS
+	drawn     uint64        // the count of uniform draws so far
+	effective []float64     // draws, of each call of NUTS
+	least     time.Duration // see [timer]
 
 	rows []*[]float64 // the data and results that Memory applies to
 
@@ -130,7 +132,7 @@ func runBatch(ctx context.Context, device kernels.Device, name string, o Options
 	if err != nil {
 		return Result{}, err
 	}
-	var t timer
+	t := timer{least: j.least}
 	for t.lap(1) == nil {
 		j.answer = nil // so that the last result can be collected
 		if err := call(); err != nil {

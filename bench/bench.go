@@ -126,6 +126,7 @@ type benchmark struct {
 type timer struct {
 	began, last time.Time
 	times       []time.Duration
+	least       time.Duration // in all; 0 for two seconds
 }
 
 const warmUps = 2
@@ -138,7 +139,7 @@ func (t *timer) lap(steps int) error {
 		t.began = now
 	}
 	t.times, t.last = append(t.times, now.Sub(t.last)/time.Duration(steps)), now
-	if len(t.times) >= warmUps+5 && now.Sub(t.began) > 2*time.Second {
+	if len(t.times) >= warmUps+5 && now.Sub(t.began) > cmp.Or(t.least, 2*time.Second) {
 		return errEnough
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -112,7 +113,7 @@ func (j *batchJob) nutsOnStan(ctx context.Context) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	j.Size = len(model.Names())
+	j.Size, j.least = len(model.Names()), time.Second/2 // The suite has thirty programs.
 	return j.sampling(ctx, model), nil
 }
 
