@@ -36,13 +36,18 @@ def in_python(
     peer: str, metric: str, p: Posterior, data: Path, patience: float, seed: int
 ) -> tuple[float, float, Array]:
     """Python starts quickest with no `site`, and NumPy with no pool of threads."""
-    script = [sys.executable, "-S", HERE / "stan_command.py", peer, metric, p.source(), data, str(seed), str(CORES)]
+    script = [sys.executable, "-S", HERE / "stan_command.py", peer, metric, p.source(), data, seed, CORES]
     packages = str(Path(np.__file__).parent.parent)
     environment = os.environ | {"PYTHONPATH": packages, "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
         began = time.time()
         child = subprocess.run(
-            [*script, *p.parameters], cwd=folder, env=environment, capture_output=True, timeout=patience, check=True
+            [*map(str, script), *p.parameters],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            timeout=patience,
+            check=True,
         )
         ended, call = map(float, child.stdout.split()[-2:])
         return ended - began, call, dict(np.load(f"{folder}/parameters.npz"))

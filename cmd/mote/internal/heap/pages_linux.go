@@ -12,7 +12,7 @@ func takeHugePages() {
 	const chunk, more = 4 << 20, 56 << 20 // Go maps a chunk at a time.
 	for _, resource := range []int{syscall.RLIMIT_AS, syscall.RLIMIT_DATA} {
 		var limit syscall.Rlimit
-		if syscall.Getrlimit(resource, &limit) != nil || uint64(limit.Cur) < math.MaxInt64 {
+		if syscall.Getrlimit(resource, &limit) != nil || limit.Cur < math.MaxInt64 {
 			return // A ulimit counts pages that are never touched.
 		}
 	}
