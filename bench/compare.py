@@ -67,7 +67,7 @@ class Bench:
             )
             if child.returncode != 0:
                 log.seek(0)
-                sys.exit(f"{log.read()}failed: {shlex.join(command)}")
+                raise ChildProcessError(f"{log.read()[-2000:]}failed: {shlex.join(command)}")
             seconds, megabytes = map(float, Path(folder, ".meter").read_text(encoding="utf-8").split())
             measure = Measure("mote", seconds, megabytes)
             if read:
@@ -148,7 +148,12 @@ class Bench:
             return None
         if row.network:
             self.check_network(row.network)
-        ours, peers = self.measure(row)
+        try:
+            ours, peers = self.measure(row)
+        except (ChildProcessError, subprocess.CalledProcessError) as error:  # A whole run is too long to lose.
+            print(f"| {row.work} | {row.input} | failed | | | | | |", flush=True)
+            self.faults.append(str(error))
+            return None
         for peer in peers:
             print(f"  {row.work}, {row.input}: {peer}, {peer.name}", file=sys.stderr, flush=True)
         for peer in ours.disputed_by(peers):
@@ -222,6 +227,7 @@ def main() -> None:
     parser.add_argument("--both-metrics", action="store_true", help="try both for each of those peers")
     args = parser.parse_args()
     chosen = [r for r in ROWS if args.suite in (None, r.suite) and re.search(args.only, f"{r.work} {r.input}")]
+    chosen.sort(key=lambda row: row.suite == "latent")  # Exporting its peers takes longest.
     if not chosen:
         parser.error("no row matches")
     print(describe(args.mote), HEADER, sep="\n", flush=True)

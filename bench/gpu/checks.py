@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,16 @@ class Mote:
 
     def conformance(self) -> str:
         return f"\n\n```\n{self('devices', '--check')}```\n"
+
+    def package(self) -> str:
+        places = {"MOTE_BINARY": str(self.work / "mote"), "PYTHONPATH": str(self.work / "python")}
+        command = [sys.executable, str(Path(__file__).with_name("package.py")), self.device]
+        done = subprocess.run(
+            command, env=os.environ | places, capture_output=True, text=True, timeout=self.seconds_left()
+        )
+        if done.returncode != 0:
+            raise ValueError(done.stderr.strip()[-2000:])
+        return done.stdout
 
     def train(self, precision: str) -> str:
         run, flags = f"digits-{precision}", PRECISIONS[precision]

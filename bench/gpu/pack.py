@@ -8,7 +8,7 @@ from pathlib import Path
 BENCH = Path(__file__).parent.parent
 SCRIPTS = [
     "gpu/run.py", "gpu/checks.py", "gpu/turns.py", "measure.py", "peer.py", "torch_unet.py", "series_peers.py",
-    "montecarlo_peers.py", "nuts_peers.py", "nuts_models.py", "latent_peers.py",
+    "montecarlo_peers.py", "nuts_peers.py", "nuts_models.py", "latent_peers.py", "gpu/package.py",
 ]  # fmt: skip
 
 # diffusers and what it imports beyond PyTorch's and JAX's own needs.
@@ -55,6 +55,7 @@ def main() -> None:
         shutil.copy(BENCH.parent / "examples" / name, bundle / "models")
     for name in PACKAGES:
         copy_package(name, bundle / "python")
+    shutil.copytree(BENCH.parent / "python/mote", bundle / "python/mote", ignore=shutil.ignore_patterns("bin", "*.pyc"))
     (bundle / "python" / "sitecustomize.py").write_text(SITECUSTOMIZE, encoding="utf-8")
     shutil.make_archive(str(bundle / "python"), "zip", bundle / "python")
     shutil.rmtree(bundle / "python")

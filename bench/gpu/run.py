@@ -124,6 +124,7 @@ class Bundle:
 
     def answers(self) -> None:
         self.attempt("every family of kernels beside the CPU", self.mote.conformance)
+        self.attempt("the Python package", self.mote.package)
         trained = {f"training in {p}": partial(self.mote.train, p) for p in PRECISIONS}
         self.side_by_side(
             trained | {f"a run in {p} repeats its bytes": partial(self.mote.repeat, p) for p in PRECISIONS}
