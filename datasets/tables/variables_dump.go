@@ -18,8 +18,8 @@ import (
 	"github.com/mote/mote/internal/memory"
 )
 
-// startsDump matches an assignment, after any comments.
-var startsDump = regexp.MustCompile("^(\\s*#.*\n)*\\s*[\"'`]?[\\w.]+[\"'`]?\\s*(<-|=\\s*(-?[\\d.]+L?\\s*[;\r\n]|\\w+\\())")
+// startsDump matches an assignment, after any comments. It leaves out one such as n = 20, which may be the title of a table.
+var startsDump = regexp.MustCompile("^(\\s*#.*\n)*\\s*[\"'`]?[\\w.]+[\"'`]?\\s*(<-|=\\s*(c|structure)\\()")
 
 type dumpReader struct {
 	scanner.Scanner
