@@ -113,7 +113,7 @@ func (d *dumpReader) term(depth int) (datasets.Variable, error) {
 	if !d.accept("+") && d.accept("-") {
 		sign = -1
 	}
-	if d.token == "" || strings.Contains("(),:;=<-", d.token) || depth > maxAxes {
+	if d.token == "" || strings.ContainsAny(d.token[:1], "(),:;=<-") || depth > maxAxes {
 		return datasets.Variable{}, d.expected("a value")
 	}
 	if unicode.IsDigit(rune(d.token[0])) && d.Peek() == 'L' {

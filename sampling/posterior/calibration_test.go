@@ -14,8 +14,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/kernels/cpu"
+	"github.com/mote/mote/sampling/diagnose"
 	"github.com/mote/mote/sampling/mcmc"
 	"github.com/mote/mote/sampling/stan"
 	"github.com/mote/mote/session"
@@ -47,16 +49,20 @@ func TestStanProgramsHaveTheirReferencePosteriors(t *testing.T) {
 		}
 		folder := filepath.Dir(name)
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			// This one's K_m has a tail with no variance, up a ridge that narrows. Steps of the usual size stop short in it.
-			var o mcmc.Options
-			heavy := filepath.Base(folder) == "one_comp_mm_elim_abs"
-			if heavy {
-				o.Acceptance = 0.99
-			}
-			fit := must(Job{
+			job := Job{
 				Session: session.On(must(cpu.New(cpu.Options{}))), Output: Output{Model: filepath.Join(folder, "model.stan")},
-				Data: Data{Files: []string{filepath.Join(folder, "data.json.gz")}}, Options: o,
-			}.Run(t.Context()))
+				Data: Data{Files: []string{filepath.Join(folder, "data.json.gz")}},
+			}
+			fit := must(job.Run(t.Context()))
+			// This one's K_m has a tail with no variance, up a ridge that narrows. Steps of the usual size stop short in it, and a warning says so.
+			heavy := filepath.Base(folder) == "one_comp_mm_elim_abs"
+			if heavy != slices.ContainsFunc(fit.Warnings, func(w advice.Warning) bool { return w.Kind == diagnose.HardTail }) {
+				t.Errorf("the warnings are %v", fit.Warnings)
+			}
+			if heavy {
+				job.Options.Acceptance = 0.99
+				fit = must(job.Run(t.Context()))
+			}
 			worst := 0.0
 			for name, want := range reference.Posterior {
 				got := fit.Parameters[slices.Index(fit.Names, name)]

@@ -69,7 +69,7 @@ def main() -> None:
     for number, (_, *valid) in enumerate(all_calls):
         for k, arg in enumerate(valid):
             for odd in REALS if "." in arg else INTS:
-                rows.append([float(x) for x in [*valid[:k], odd, *valid[k + 1 :], 0, 0, 0, 0][:5]])
+                rows.append([float(x) for x in [*valid[:k], odd, *valid[k + 1 :], *"0000"][:5]])
                 which.append(number)
     cases = "\n".join(f"if (f[i] == {n}) y = {written(c[0], c[1:])};" for n, c in enumerate(all_calls))
     with tempfile.TemporaryDirectory() as name:

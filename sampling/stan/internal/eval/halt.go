@@ -48,7 +48,7 @@ func (r *Run) fatalError(place int32, text string) {
 }
 
 // Halting returns the place of the first failure if that is a halt, and else 0. [Run.Reasons] has its error.
-func (r *Run) Halting() scalar {
+func (r *Run) Halting() trace.Scalar {
 	place := trace.Zero
 	for k, h := range slices.Backward(r.halts) {
 		earlier := 0

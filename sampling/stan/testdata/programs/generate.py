@@ -11,13 +11,11 @@ HERE = Path(__file__).parent
 
 def main() -> None:
     data, cases = json.loads((HERE / "data.json").read_text()), {}
-    for path in sorted(set(HERE.glob("*.stan")) - {HERE / "data.stan"}):
+    for path in sorted(
+        set(HERE.glob("*.stan")) - {HERE / "data.stan", HERE / "com_poisson.stan"}
+    ):  # stanli lacks its range
         text = path.read_text().replace("#include data.stan", (HERE / "data.stan").read_text())
-        try:
-            model = stanli.Model(stan_code=text.split("generated quantities")[0], data=data)
-        except Exception as e:
-            print(path.name, str(e)[:200])
-            continue
+        model = stanli.Model(stan_code=text.split("generated quantities")[0], data=data)
         point = np.random.default_rng(1).uniform(-1, 1, model.n_unconstrained).round(2)
         density, gradient = model.log_prob_grad(point)
         cases[path.name] = {"point": list(point), "density": density, "gradient": list(gradient)}
