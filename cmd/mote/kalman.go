@@ -31,7 +31,7 @@ type kalmanFlags struct {
 	dataFlags
 	Input  []string `sep:"none" placeholder:"NAME" help:"A column of control inputs, which act on the next step; repeat it for several."`
 	Model  string   `placeholder:"MODEL.json" help:"One model, a list with one for each series, or a nonlinear MODEL.mote."`
-	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level)."`
+	Preset string   `placeholder:"NAME" help:"Without --model, fit this one to each series: auto, autoarima, level, trend, damped, velocity, 'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level)."`
 	Pool   bool     `help:"Fit one model to all the series together (default: a preset fits each by itself)."`
 	forecasterFlags
 	constantFlags
@@ -133,6 +133,7 @@ type kalmanForecast struct {
 	Future   string  `placeholder:"FILE" help:"The --regressor or --input columns for the steps ahead, matched by series and time if it has them."`
 	Assume   string  `placeholder:"INPUTS" help:"Without --future, take those columns ahead as zero, or as the last ones: zero or last."`
 	Backtest int     `placeholder:"N" help:"Also forecast the last steps of the data from N rolling origins, and report MASE and coverage beside the seasonal naive forecast."`
+	Restarts *int    `placeholder:"N" help:"Climb from this many starts. Fewer are quicker, and may miss the best maximum (default: 1 to 75, as the model needs)."`
 	spreadFlag
 	resultFlags
 }
@@ -147,10 +148,15 @@ func (c *kalmanForecast) Run(ctx context.Context, g *globals) error {
 	} else if err := c.checkLinear(""); err != nil {
 		return err
 	}
+	if err := advice.Within("Restarts", optional.Or(c.Restarts, 1), 1, kalman.MaxStarts); err != nil {
+		return err
+	}
 	o := analysis.Horizon{Steps: c.Steps, Level: c.Level, Spread: c.spread(c.Out), Future: analysis.Data{Path: c.Future}, Assume: c.Assume}
 	f := c.forecaster(g)
-	if f.Backtest = c.Backtest; f.Needed() {
+	if f.Backtest, f.Restarts = c.Backtest, optional.Or(c.Restarts, 0); f.Needed() {
 		return c.forecast(ctx, g, f, o)
+	} else if c.Restarts != nil {
+		return advice.Usagef("--restarts is for auto, arima, damped, and presets with a season or a regressor")
 	} else if g.ranks.Size() > 1 {
 		return advice.Usagef("ranks share the series of auto, arima, damped, and presets with a season or a regressor: start one copy")
 	}

@@ -83,6 +83,7 @@ class Model(_models.Model):
         future: Data | None = None,
         assume: str | None = None,
         backtest: int | None = None,
+        restarts: int | None = None,
         spread: Literal["none", "sd", "covariance"] | None = None,
         out: Path | None = None,
         plot: Path | bool | None = None,
@@ -244,8 +245,8 @@ def filter(
         dates: How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows).
         input: A column of control inputs, which act on the next step; give a list for several.
         model: One model, a list with one for each series, or a nonlinear MODEL.mote.
-        preset: Without `model`, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or
-            'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
+        preset: Without `model`, fit this one to each series: auto, autoarima, level, trend, damped, velocity,
+            'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
         pool: Fit one model to all the series together (default: a preset fits each by itself).
         season: A season of P steps, or K harmonics of it; give a list for several (default: from the dates, for
             auto and arima).
@@ -331,8 +332,8 @@ def fit(
         dates: How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows).
         input: A column of control inputs, which act on the next step; give a list for several.
         model: One model, a list with one for each series, or a nonlinear MODEL.mote.
-        preset: Without `model`, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or
-            'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
+        preset: Without `model`, fit this one to each series: auto, autoarima, level, trend, damped, velocity,
+            'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
         pool: Fit one model to all the series together (default: a preset fits each by itself).
         season: A season of P steps, or K harmonics of it; give a list for several (default: from the dates, for
             auto and arima).
@@ -396,6 +397,7 @@ def forecast(
     future: Data | None = None,
     assume: str | None = None,
     backtest: int | None = None,
+    restarts: int | None = None,
     spread: Literal["none", "sd", "covariance"] | None = None,
     out: Path | None = None,
     plot: Path | bool | None = None,
@@ -422,8 +424,8 @@ def forecast(
         dates: How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows).
         input: A column of control inputs, which act on the next step; give a list for several.
         model: One model, a list with one for each series, or a nonlinear MODEL.mote.
-        preset: Without `model`, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or
-            'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
+        preset: Without `model`, fit this one to each series: auto, autoarima, level, trend, damped, velocity,
+            'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
         pool: Fit one model to all the series together (default: a preset fits each by itself).
         season: A season of P steps, or K harmonics of it; give a list for several (default: from the dates, for
             auto and arima).
@@ -439,6 +441,8 @@ def forecast(
         assume: Without `future`, take those columns ahead as zero, or as the last ones: zero or last.
         backtest: Also forecast the last steps of the data from N rolling origins, and report MASE and coverage
             beside the seasonal naive forecast.
+        restarts: Climb from this many starts. Fewer are quicker, and may miss the best maximum (default: 1 to 75,
+            as the model needs).
         spread: What to give beside the means: none, sd or covariance (default: sd, or what a .npy or .npz holds).
         out: Write the result to this .csv, .tsv, .npy or .npz too.
         plot: Draw the result to this .png or .svg, or with True in the notebook.
@@ -503,8 +507,8 @@ def score(
         dates: How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows).
         input: A column of control inputs, which act on the next step; give a list for several.
         model: One model, a list with one for each series, or a nonlinear MODEL.mote.
-        preset: Without `model`, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or
-            'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
+        preset: Without `model`, fit this one to each series: auto, autoarima, level, trend, damped, velocity,
+            'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
         pool: Fit one model to all the series together (default: a preset fits each by itself).
         season: A season of P steps, or K harmonics of it; give a list for several (default: from the dates, for
             auto and arima).
@@ -631,8 +635,8 @@ def smooth(
         dates: How to read 01/02/03: dmy, mdy or ymd (default: as the whole column shows).
         input: A column of control inputs, which act on the next step; give a list for several.
         model: One model, a list with one for each series, or a nonlinear MODEL.mote.
-        preset: Without `model`, fit this one to each series: auto, level, trend, damped, velocity, 'factor(k,p)' or
-            'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
+        preset: Without `model`, fit this one to each series: auto, autoarima, level, trend, damped, velocity,
+            'factor(k,p)' or 'arima(p,d,q)(P,D,Q)'; some take +drift or +cycle (default: level).
         pool: Fit one model to all the series together (default: a preset fits each by itself).
         season: A season of P steps, or K harmonics of it; give a list for several (default: from the dates, for
             auto and arima).

@@ -169,8 +169,6 @@ func (job *forecastJob) open(table *datasets.Table, future datasets.Series) (for
 	if job.engine != nil {
 		return data, nil
 	}
-	const fewSeries = 20 // which leave time to spare
-	job.options.Thorough = data.Count() <= fewSeries
 	noteColumns(job.Session, job.Data, table)
 	job.Report(session.Progress{Units: "series"})
 	// Each point of a search sends a lane's whole state to a GPU and back, which takes about as long as a core takes to run it.

@@ -95,6 +95,9 @@ func newChoice(t *task, starts int) *choice {
 	c := &choice{task: t}
 	var seasons []Season
 	c.lagged, seasons = t.autoSeasons()
+	if t.asked.OnlyARIMA && t.series.gapless() { // Otherwise the structural models fill the gaps.
+		return c
+	}
 	family := func(m Model, s *series) {
 		var fits []*fit
 		for n := range len(seasons) + 1 {
@@ -155,6 +158,9 @@ func (e *Engine) choose(ctx context.Context, tasks []*task, o Options) error {
 			f.series, f.starts, f.x = c.full, [][]float64{f.x}, nil
 			if float64(c.series.seen) < nearlyFull*float64(c.series.span) {
 				f.series = c.series
+			}
+			if c.asked.OnlyARIMA {
+				c.fits = nil
 			}
 			fits, c.fits = append(fits, f), append(c.fits, f)
 		}

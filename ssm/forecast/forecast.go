@@ -54,10 +54,9 @@ type Options struct {
 	Steps int     // to forecast; may be 0
 	Level float64 // the probability that each interval holds; by default, 0.95
 	// Pool gives all the series the same coefficients, or ratios of variances. Each keeps its own scale and weights.
-	Pool     bool
-	Starts   int  // of each fit; by default, a few if its likelihood may have several maxima
-	Thorough bool // takes five times those few, for a model by name
-	Details  bool // asks for the fields of [Fit] that say so
+	Pool    bool
+	Starts  int  // of each fit; by default, 10 to 75 if its likelihood may have several maxima
+	Details bool // asks for the fields of [Fit] that say so
 	ssm.Limits
 	Done func(series int) // if set, is told how many series are done
 }

@@ -96,14 +96,19 @@ type Model struct {
 	Order Order
 	Drift bool // a straight line is added
 	Cycle bool // a structural model has a damped stochastic cycle
+	// OnlyARIMA keeps Auto to the model of its stepwise search, as R's auto.arima does.
+	OnlyARIMA bool
 	// Seasons may be empty for ARIMA and Auto, which then take [Data.Periods]. A period of 1 is no season.
 	Seasons   []Season
 	Transform Transform
 }
 
+// autoARIMA is the name of [Auto] with [Model.OnlyARIMA].
+const autoARIMA = "autoarima"
+
 var arimaText = regexp.MustCompile(`^arima\((\d{1,4}),(\d{1,4}),(\d{1,4})\)(?:\((\d{1,4}),(\d{1,4}),(\d{1,4})\)(?:\[(\d+)])?)?$`)
 
-// Parse reads a model's name: a kind, or "arima(p,d,q)(P,D,Q)[period]" with or without its later parts, and then any of
+// Parse reads a model's name: a kind, "autoarima", or "arima(p,d,q)(P,D,Q)[period]" with or without its later parts, and then any of
 // "+drift", "+cycle", "+season(12)", "+season(365.25:3)", "+log" and "+boxcox(0.5)".
 func Parse(name string) (m Model, err error) {
 	terms := strings.Split(strings.ToLower(strings.ReplaceAll(name, " ", "")), "+")
@@ -117,8 +122,10 @@ func Parse(name string) (m Model, err error) {
 		if parts[7] != "" {
 			m.Seasons = []Season{{Period: float64(n[6])}}
 		}
+	} else if m.Kind == autoARIMA {
+		m.Kind, m.OnlyARIMA = Auto, true
 	} else if !m.structural() && m.Kind != Auto {
-		return m, fmt.Errorf("%.60q is not auto, level, trend, damped, arima(p,d,q) or arima(p,d,q)(P,D,Q)", name)
+		return m, fmt.Errorf("%.60q is not auto, level, trend, damped, autoarima, arima(p,d,q) or arima(p,d,q)(P,D,Q)", name)
 	}
 	for _, term := range terms[1:] {
 		word, argument, _ := strings.Cut(strings.TrimSuffix(term, ")"), "(")
@@ -149,6 +156,8 @@ func (m Model) String() string {
 	if m.Kind == ARIMA {
 		name = fmt.Sprintf("arima(%d,%d,%d)", o.AR, o.Differences, o.MA)
 		seasons = m.harmonics()
+	} else if m.Kind == Auto && m.OnlyARIMA {
+		name = autoARIMA
 	}
 	if o.seasonal() {
 		name += fmt.Sprintf("(%d,%d,%d)", o.SeasonalAR, o.SeasonalDifferences, o.SeasonalMA)

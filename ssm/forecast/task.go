@@ -129,7 +129,7 @@ func ladder(s *series, m Model, o Options) (fits []*fit) {
 		if !f.bears() {
 			return
 		}
-		if f.starts = f.process.starts(s, o.Starts); o.Thorough && o.Starts == 0 && len(f.starts) > 1 {
+		if f.starts = f.process.starts(s, o.Starts); o.Starts == 0 && len(f.starts) > 1 {
 			f.starts = f.process.starts(s, thorough*len(f.starts))
 		}
 		fits = append(fits, f)
