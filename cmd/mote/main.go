@@ -53,6 +53,7 @@ type commandLine struct {
 
 	Completion completionCommand `cmd:"" help:"Print the script that completes mote's commands in a shell."`
 	Complete   completeCommand   `cmd:"" hidden:""`
+	Inspect    inspectCommand    `cmd:"" hidden:""`
 }
 
 // globals is the flags of every command, and where its output goes.

@@ -56,8 +56,8 @@ func (f *modelFlags) job(g *globals) posterior.Job {
 
 type mcmcCommand struct {
 	modelFlags
-	Init       string `placeholder:"FILE" help:"Start every chain at these values of the parameters, in Stan's JSON, and look for no other mode. Any others start at random."`
-	Sampler    string `enum:"nuts,hmc,mala,metropolis,gibbs" default:"nuts" help:"One of nuts, hmc, mala, metropolis and gibbs."`
+	Init       []string `sep:"none" placeholder:"FILE|R" help:"Start at these values of the parameters, in Stan's JSON, and look for no other mode; repeat it for each chain. A number R starts the unconstrained values within R of 0."`
+	Sampler    string   `enum:"nuts,hmc,mala,metropolis,gibbs" default:"nuts" help:"One of nuts, hmc, mala, metropolis and gibbs."`
 	chainFlags `set:"draws=1000"`
 	Acceptance *float64 `placeholder:"P" help:"The target acceptance (default: the sampler's own). A higher one takes smaller steps."`
 	Step       *float64 `placeholder:"SIZE" help:"The first step size, and with --warmup 0 the only one."`

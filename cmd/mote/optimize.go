@@ -15,7 +15,8 @@ import (
 
 type densityCommand struct {
 	modelFlags
-	At string `required:"" placeholder:"FILE" help:"The point: a JSON list of the unconstrained values, in Stan's order."`
+	At         string `required:"" placeholder:"FILE" help:"The point: a JSON list of the unconstrained values, in Stan's order; or the parameters' own values, in Stan's JSON."`
+	NoJacobian bool   `help:"Leave out the Jacobian of the parameters' bounds."`
 }
 
 func (densityCommand) Help() string {
@@ -23,15 +24,22 @@ func (densityCommand) Help() string {
 }
 
 func (c *densityCommand) Run(ctx context.Context, g *globals) error {
-	e, err := c.job(g).Density(ctx, c.At)
+	e, err := c.job(g).Density(ctx, c.At, !c.NoJacobian)
 	if err != nil {
 		return err
 	}
 	table := labelledTable("coordinate", "%.12g", numbersTo(len(e.Gradient)), []string{"gradient"}, e.Gradient)
 	err = g.report(map[string]any{"log_density": e.LogDensity, "gradient": e.Gradient, "warnings": wordedAll(e.Warnings)},
-		fmt.Sprintf("%s\n\nThe log-density is %.15g, with the Jacobian.", table, e.LogDensity))
+		fmt.Sprintf("%s\n\nThe log-density is %.15g, %s.", table, e.LogDensity, withJacobian(!c.NoJacobian)))
 	g.session().Warn(e.Warnings...)
 	return err
+}
+
+func withJacobian(included bool) string {
+	if included {
+		return "with the Jacobian"
+	}
+	return "without the Jacobian"
 }
 
 func numbersTo(n int) (numbers []string) {
@@ -43,7 +51,7 @@ func numbersTo(n int) (numbers []string) {
 
 type optimizeCommand struct {
 	modelFlags
-	Init     string   `placeholder:"FILE" help:"Climb only from these values of the parameters, in Stan's JSON."`
+	Init     []string `sep:"none" placeholder:"FILE|R" help:"Climb only from these values of the parameters, in Stan's JSON, or from within R of 0; repeat it for several files."`
 	Jacobian bool     `help:"Find the mode on the scale without bounds, and not on the parameters' own."`
 	Laplace  bool     `help:"Draw from the Gaussian at that mode, and summarise the draws."`
 	Draws    *int     `placeholder:"N" help:"Draws for --laplace (default: 1,000)."`
@@ -115,7 +123,6 @@ func modeTable(m *posterior.Mode, all bool) string {
 	for _, i := range slices.Sorted(slices.Values(rows)) {
 		names, values = append(names, m.Label(m.Names[i])), append(values, m.Values[i])
 	}
-	jacobian := map[bool]string{true: "with", false: "without"}[m.Jacobian]
-	return fmt.Sprintf("%s%s\n\nThe log-density there is %.8g, %s the Jacobian.",
-		labelledTable("", "%.6g", names, []string{"estimate"}, values), rest, m.LogDensity, jacobian)
+	return fmt.Sprintf("%s%s\n\nThe log-density there is %.8g, %s.",
+		labelledTable("", "%.6g", names, []string{"estimate"}, values), rest, m.LogDensity, withJacobian(m.Jacobian))
 }

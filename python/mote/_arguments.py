@@ -73,10 +73,15 @@ class Request:
             return [text for item in value for text in self._texts(keyword, item)]
         if is_array:
             return [self._array(keyword, value)]
-        if keyword in ("data", "constants", "init"):
+        if keyword == "init" and isinstance(value, int | float | np.number):
+            return [_text(value)]
+        if keyword in ("data", "constants", "init") or (keyword == "at" and isinstance(value, Mapping | Held)):
             return [self._variables(keyword, item) for item in _listed(value)]
         if keyword == "at":
-            return [self._hold(keyword, ".json", [_json(_columns.as_array(value).reshape(-1)).encode()])]
+            point = _columns.as_array(value).reshape(-1)
+            if point.dtype.kind not in "biuf" or not np.isfinite(point).all():
+                raise UsageError("`at` must be finite numbers, or a dict of them")
+            return [self._hold(keyword, ".json", [_json(point).encode()])]
         if keyword == "runs" or (keyword == "draws" and self.family in ("predict", "summary")):
             return self._draws(keyword, value)
         return self._settings(keyword, value)

@@ -75,6 +75,7 @@ def density(
     totals: Literal["skip", "keep"] | None = None,
     sheet: str | None = None,
     at: Data,
+    no_jacobian: bool = False,
     device: Literal["auto", "cpu", "cuda"] | None = None,
     float32: bool = False,
     bf16: bool = False,
@@ -90,7 +91,8 @@ def density(
         header: Whether a file's first row names its columns (default: as the rows show).
         totals: What to do with rows that sum or average others (default: refuse them).
         sheet: The sheet of an .xlsx file (default: the first with the data).
-        at: The point: the unconstrained values, in Stan's order.
+        at: The point: the unconstrained values, in Stan's order; or a dict of the parameters' own values.
+        no_jacobian: Leave out the Jacobian of the parameters' bounds.
         device: Where to compute: auto, cpu or cuda (default: auto).
         float32: On a GPU, multiply in strict float32 and not TF32.
         bf16: Multiply in bfloat16, on a GPU or on a CPU that has AVX512_BF16. Weights, their gradients and sums
@@ -381,7 +383,7 @@ def mcmc(
     header: bool | None = None,
     totals: Literal["skip", "keep"] | None = None,
     sheet: str | None = None,
-    init: Variables | Mode | None = None,
+    init: Variables | Mode | Sequence[Variables | Mode] | float | None = None,
     sampler: Literal["nuts", "hmc", "mala", "metropolis", "gibbs"] | None = None,
     chains: int | None = None,
     warmup: int | None = None,
@@ -409,7 +411,8 @@ def mcmc(
         header: Whether a file's first row names its columns (default: as the rows show).
         totals: What to do with rows that sum or average others (default: refuse them).
         sheet: The sheet of an .xlsx file (default: the first with the data).
-        init: Start from these values of the parameters: a dict, a `Mode` or Stan's JSON.
+        init: Start from these values of the parameters: a dict, a `Mode` or Stan's JSON, or a list with one for
+            each chain. A number R starts the unconstrained values within R of 0.
         sampler: One of nuts, hmc, mala, metropolis and gibbs (default: nuts).
         chains: Chains to run at once (default: 4).
         warmup: Iterations that tune the sampler, and are dropped (default: 1,000 times the default of `thin`, or
@@ -444,7 +447,7 @@ def optimize(
     header: bool | None = None,
     totals: Literal["skip", "keep"] | None = None,
     sheet: str | None = None,
-    init: Variables | Mode | None = None,
+    init: Variables | Mode | Sequence[Variables | Mode] | float | None = None,
     jacobian: bool = False,
     laplace: bool = False,
     draws: int | None = None,
@@ -466,7 +469,8 @@ def optimize(
         header: Whether a file's first row names its columns (default: as the rows show).
         totals: What to do with rows that sum or average others (default: refuse them).
         sheet: The sheet of an .xlsx file (default: the first with the data).
-        init: Start from these values of the parameters: a dict, a `Mode` or Stan's JSON.
+        init: Start from these values of the parameters: a dict, a `Mode` or Stan's JSON, or a list with one for
+            each chain. A number R starts the unconstrained values within R of 0.
         jacobian: Find the mode on the scale without bounds, and not on the parameters' own.
         laplace: Draw from the Gaussian at that mode, and summarise the draws.
         draws: Draws for `laplace` (default: 1,000).

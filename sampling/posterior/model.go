@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/chains"
 	"github.com/mote/mote/datasets/tables"
+	"github.com/mote/mote/internal/memory"
+	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/philox"
 	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/kernels"
 	"github.com/mote/mote/sampling/formula"
@@ -28,6 +32,7 @@ const Printed advice.Kind = "printed"
 type source interface {
 	Needs() []string
 	Required() []string
+	Declarations() []stan.Declaration
 }
 
 // frontEnd is what both languages make of a model with its data.
@@ -140,8 +145,45 @@ func bindFormula(f *formula.Formula, data datasets.Variables, offsets []int, fit
 	}, nil
 }
 
+// starts returns the points that [Job.Init] gives to that many chains: none, one for all, or one for each.
+func (m *model) starts(ctx context.Context, j Job, chains int) (points [][]float64, err error) {
+	if len(j.Init) > 1 && len(j.Init) != chains {
+		return nil, advice.Usagef("%v has %d starts for %s; give one, or one for each", advice.Option("Init"), len(j.Init), phrase.Count(chains, "chain"))
+	}
+	for _, text := range j.Init {
+		radius, err := strconv.ParseFloat(text, 64)
+		if err == nil && len(j.Init) == 1 {
+			return m.scatter(radius, chains, j.Options.Seed)
+		}
+		point, err := m.start(ctx, j.Session, text)
+		if err != nil {
+			return nil, err
+		}
+		points = append(points, point)
+	}
+	return points, nil
+}
+
+// scatter returns points whose coordinates are uniform between -radius and radius, as CmdStan's init=radius does.
+func (m *model) scatter(radius float64, count int, seed uint64) ([][]float64, error) {
+	if radius < 0 || !numeric.Finite(radius) {
+		return nil, advice.Usagef("%v must be a file, or a radius of 0 or more, and not %v", advice.Option("Init"), radius)
+	}
+	if err := memory.Check("the starts", 8*int64(count)*int64(m.frontEnd.Dim())); err != nil {
+		return nil, err
+	}
+	points := make([][]float64, count)
+	for i := range points {
+		random := philox.Stream{Seed: seed, Purpose: philox.ChainStarts, Item: uint32(i)}.Rand()
+		for range m.frontEnd.Dim() {
+			points[i] = append(points[i], radius*(2*random.Float64()-1))
+		}
+	}
+	return points, nil
+}
+
 // start reads a file of initial values. A parameter that it lacks starts at random.
-func (m *model) start(ctx context.Context, s session.Session, path string) ([][]float64, error) {
+func (m *model) start(ctx context.Context, s session.Session, path string) ([]float64, error) {
 	names := m.frontEnd.Parameters()
 	values, err := tables.ReadVariables(ctx, path, names)
 	if err != nil {
@@ -160,7 +202,7 @@ func (m *model) start(ctx context.Context, s session.Session, path string) ([][]
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return [][]float64{point}, nil
+	return point, nil
 }
 
 // open returns the device for that many evaluations by each of some lanes, and draws that are kept of each.

@@ -3,6 +3,7 @@ package posterior
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -15,6 +16,7 @@ import (
 	"github.com/mote/mote/internal/disk"
 	"github.com/mote/mote/internal/numeric"
 	"github.com/mote/mote/internal/outputs"
+	"github.com/mote/mote/internal/phrase"
 	"github.com/mote/mote/internal/recent"
 	"github.com/mote/mote/internal/utf"
 	"github.com/mote/mote/kernels"
@@ -22,7 +24,7 @@ import (
 	"github.com/mote/mote/session"
 )
 
-// Evaluation is a model's log-density at a point without bounds, with the Jacobians.
+// Evaluation is a model's log-density at a point, and its gradient by the values without bounds.
 type Evaluation struct {
 	LogDensity float64
 	Gradient   []float64
@@ -32,15 +34,16 @@ type Evaluation struct {
 // Impossible is the kind of the warning that a log-density or its gradient is not finite.
 const Impossible advice.Kind = "impossible"
 
-// Density evaluates the model at the point in a file, which is a JSON list.
-func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
+// Density evaluates the model at the point in a file: a JSON list of the unconstrained values, or Stan's JSON
+// with all the parameters on their own scale. The Jacobians of their bounds may be left out.
+func (j Job) Density(ctx context.Context, at string, jacobian bool) (*Evaluation, error) {
 	m, err := recent.Get(j.Session, func(s session.Session) (*model, error) {
 		return load(ctx, s, j.Model, j.Data, j.Options.Seed, nil)
 	}, recent.Files(append([]string{j.Model}, j.Data.Files...)), j.Data.FileOptions, j.Options.Seed)
 	if err != nil {
 		return nil, err
 	}
-	point, err := readPoint(at, m.frontEnd.Dim())
+	point, err := m.readPoint(ctx, at)
 	if err != nil {
 		return nil, err
 	}
@@ -50,8 +53,8 @@ func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
 	}
 	e := &Evaluation{}
 	evaluator, _ := recent.Get(j.Session, func(session.Session) (mcmc.Evaluator, error) {
-		return mcmc.NewEvaluator(device, m.frontEnd), nil
-	}, device, m)
+		return mcmc.NewEvaluator(device, m.density(jacobian)), nil
+	}, device, m, jacobian)
 	e.LogDensity, e.Gradient, err = evaluator.Density(ctx, point)
 	if err := m.outcome(err); err != nil {
 		return nil, err
@@ -68,7 +71,15 @@ func (j Job) Density(ctx context.Context, at string) (*Evaluation, error) {
 	return e, nil
 }
 
-func readPoint(path string, dim int) (point []float64, err error) {
+func (m *model) density(jacobian bool) mcmc.Model {
+	if jacobian {
+		return m.frontEnd
+	}
+	return m.withoutJacobian()
+}
+
+func (m *model) readPoint(ctx context.Context, path string) (point []float64, err error) {
+	dim := m.frontEnd.Dim()
 	file, err := disk.Open(path)
 	if err != nil {
 		return nil, err
@@ -77,6 +88,15 @@ func readPoint(path string, dim int) (point []float64, err error) {
 	var numbers []*float64
 	room := 1<<16 + 256*int64(dim) // bytes
 	err = json.NewDecoder(io.LimitReader(utf.Reader(file), room)).Decode(&numbers)
+	misfit, isJSON := errors.AsType[*json.UnmarshalTypeError](err)
+	// A worker's caller holds named values in a form of its own.
+	if isJSON && misfit.Value == "object" || disk.Holds(path) && errors.As(err, new(*json.SyntaxError)) {
+		point, err = m.start(ctx, session.Session{}, path)
+		if slices.ContainsFunc(point, math.IsNaN) {
+			err = fmt.Errorf("%s lacks some parameters; give all of %s", path, phrase.List(m.frontEnd.Parameters()))
+		}
+		return point, err
+	}
 	if err != nil || slices.Contains(numbers, nil) {
 		return nil, fmt.Errorf("%s is not a JSON list of numbers; write the model's %d unconstrained values, as in [0.5, -1]", path, dim)
 	} else if len(numbers) != dim {
@@ -129,20 +149,14 @@ func (j Job) optimize(ctx context.Context, jacobian bool) (*model, *Mode, error)
 		return nil, nil, err
 	}
 	o := mcmc.Options{Seed: j.Options.Seed}
-	if j.Init != "" {
-		if o.Start, err = m.start(ctx, j.Session, j.Init); err != nil {
-			return nil, nil, err
-		}
+	if o.Start, err = m.starts(ctx, j, len(j.Init)); err != nil {
+		return nil, nil, err
 	}
 	device, err := m.open(j.Session, starts, evaluations, 0)
 	if err != nil {
 		return nil, nil, err
 	}
-	var density mcmc.Model = m.frontEnd
-	if !jacobian {
-		density = m.withoutJacobian()
-	}
-	mode.Optimum, err = mcmc.Optimize(ctx, device, density, o)
+	mode.Optimum, err = mcmc.Optimize(ctx, device, m.density(jacobian), o)
 	if err := m.outcome(err); err != nil {
 		return nil, nil, err
 	}

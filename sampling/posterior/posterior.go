@@ -4,6 +4,7 @@ package posterior
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mote/mote/advice"
 	"github.com/mote/mote/datasets"
@@ -58,13 +59,15 @@ func bindData[M any](
 type Job struct {
 	session.Session
 	Output
-	Data    Data
-	Init    string       // a file of Stan's JSON with values for some parameters, where all the chains start
+	Data Data
+	// Init is files of Stan's JSON with values for some parameters: one where all the chains start, or one for each.
+	// A lone number R starts each unconstrained value between -R and R.
+	Init    []string
 	Options mcmc.Options // Progress goes to the session, in place of theirs.
 }
 
 func (j Job) load(ctx context.Context, fitted *chains.Fitted) (*model, error) {
-	if err := outputs.Check(j.Out, j.Plot, append([]string{j.Model, j.Init}, j.Data.Files...)...); err != nil {
+	if err := outputs.Check(j.Out, j.Plot, slices.Concat([]string{j.Model}, j.Init, j.Data.Files)...); err != nil {
 		return nil, err
 	}
 	return load(ctx, j.Session, j.Model, j.Data, j.Options.Seed, fitted)
@@ -77,10 +80,8 @@ func (j Job) Run(ctx context.Context) (*Fit, error) {
 		return nil, err
 	}
 	o := j.Options.WithDefaults(m.frontEnd)
-	if j.Init != "" {
-		if o.Start, err = m.start(ctx, j.Session, j.Init); err != nil {
-			return nil, err
-		}
+	if o.Start, err = m.starts(ctx, j, o.Chains); err != nil {
+		return nil, err
 	}
 	j.Sampler, j.level, j.fitted = string(o.Sampler), m.level, m.fitted
 	return Record(j.Session, mcmc.Names(m.frontEnd), j.Output, o, func(o mcmc.Options) (*mcmc.Result, error) {

@@ -15,7 +15,10 @@ import (
 type Error = source.Error
 
 // Program is a Stan program whose names and types have been checked. It is safe for concurrent use.
-type Program struct{ checked *eval.Program }
+type Program struct {
+	tree    *syntax.Program
+	checked *eval.Program
+}
 
 // Load reads a program from a file in UTF-8, or in UTF-16 with a byte-order mark.
 func Load(path string) (*Program, error) {
@@ -51,7 +54,7 @@ func Parse(name, text string) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Program{checked}, nil
+	return &Program{tree, checked}, nil
 }
 
 // Needs returns the names of the data.
