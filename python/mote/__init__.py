@@ -12,7 +12,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mote import hmm, kalman, markov, particle
+    from mote import cmdstanpy, hmm, kalman, markov, particle, statsforecast
     from mote._commands import (
         bench,
         density,
@@ -41,19 +41,22 @@ if TYPE_CHECKING:
         UsageError,
         WorkerError,
     )
+    from mote._join import join
     from mote._posterior import Comparison, Fit, Mode
     from mote._record import Array, Record
     from mote._worker import close
+    from mote.cmdstanpy import CmdStanModel
 
 __all__ = [
-    "Array", "BatchError", "Comparison", "ConvergenceWarning", "DivergedError", "Fit", "MissingFileError", "Mode",
-    "MoteError", "MoteWarning", "Picture", "Record", "Run", "TooLargeError", "UsageError", "WorkerError", "bench",
-    "close", "density", "devices", "draw", "eval", "hmm", "integrate", "kalman", "loo", "markov", "mcmc", "optimize",
-    "particle", "predict", "sample", "summary", "train",
+    "Array", "BatchError", "CmdStanModel", "Comparison", "ConvergenceWarning", "DivergedError", "Fit",
+    "MissingFileError", "Mode", "MoteError", "MoteWarning", "Picture", "Record", "Run", "TooLargeError", "UsageError",
+    "WorkerError", "bench", "close", "cmdstanpy", "density", "devices", "draw", "eval", "hmm", "integrate", "join",
+    "kalman", "loo", "markov", "mcmc", "optimize", "particle", "predict", "sample", "statsforecast", "summary",
+    "train",
 ]  # fmt: skip
 
-_FAMILIES = ("hmm", "kalman", "markov", "particle")
-_HOMES = ("_errors", "_worker", "_display", "_record", "_posterior", "_commands", "_diffusion")
+_FAMILIES = ("hmm", "kalman", "markov", "particle", "cmdstanpy", "statsforecast")
+_HOMES = ("_errors", "_worker", "_display", "_record", "_posterior", "_commands", "_diffusion", "_join", "cmdstanpy")
 
 
 def _find(name: str) -> Any:

@@ -72,6 +72,6 @@ def warn(kind: str, text: str) -> None:
     warning.kind = kind
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and str(frame.f_globals.get("__package__")).partition(".")[0] == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mote import _columns, _tables
+from mote import _arviz, _columns, _tables
 from mote._arguments import Held
 from mote._call import Reply, call
 from mote._display import Picture
@@ -57,6 +57,7 @@ class Fit(Record, Held):
         self._layout: dict[str, Any] = reply.message["chains"]
         self._values: Floats = reply.values(reply.arrays[0])
         self._model, self._data = _anchored(keywords.get("model")), _anchored(keywords.get("data"))
+        self._reading = {name: keywords[name] for name in ("header", "totals", "sheet") if name in keywords}
         self._frames = type(reply.request.frames or frames_of())
         self.names: list[str] = [parameter["name"] for parameter in self._fields["parameters"]]
         self._places = places(self.names)
@@ -91,9 +92,28 @@ class Fit(Record, Held):
             columns | dict(zip([*self.names, *self._layout["Statistics"]], values, strict=True))
         )
 
-    def to_arviz(self, **options: Any) -> Any:
-        """Returns the draws as ArviZ takes them."""
-        raise NotImplementedError
+    def to_arviz(
+        self,
+        *,
+        posterior_predictive: _arviz.Choice = None,
+        predictions: _arviz.Choice = None,
+        log_likelihood: _arviz.Choice = None,
+        prior: Fit | None = None,
+        prior_predictive: _arviz.Choice = None,
+        observed_data: Mapping[str, Any] | None = None,
+        constant_data: Mapping[str, Any] | None = None,
+        predictions_constant_data: Mapping[str, Any] | None = None,
+        coords: Mapping[str, Any] | None = None,
+        dims: Mapping[str, Sequence[str]] | None = None,
+        dtypes: Mapping[str, Any] | None = None,
+        index_origin: int | None = None,
+    ) -> Any:
+        """Returns ArviZ's DataTree, or before ArviZ 1 its InferenceData. The keywords are `arviz.from_cmdstanpy`'s.
+
+        By default the log-likelihood is `log_lik`; a variable such as `y_rep` is the posterior predictive of `y`, under
+        that name; and the data and the names of the dimensions come from the model.
+        """
+        return _arviz.convert(self, locals())
 
     def plot(self, show: str | Sequence[str] | None = None) -> Picture:
         """Returns a picture of the densities and traces of some variables, or of those that fit."""
@@ -140,6 +160,7 @@ class ParticleFit(Fit):
         from mote.particle import Model
 
         super().__init__(reply)
+        self._model = None  # Its data is series, which the calls on posteriors do not read.
         self.model: Model = Model(reply.files["<fitted>"].tobytes().decode())
 
 
