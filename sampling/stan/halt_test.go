@@ -20,14 +20,14 @@ func TestAFatalErrorEndsTheRunIfAChainComesToIt(t *testing.T) {
 	const functions = `functions { vector f(real t, vector y) { if (y[1] > 2) fatal_error("in a solver"); return -y; } }`
 	const interpreted = "vector[1 + (x > 0)] v;"
 	for _, c := range []struct{ model, generated, want string }{
-		{`if (x > 2) fatal_error("x is ", x > 2);`, "", "line 2, column 12: x is 1"},
-		{`if (x > 2) fatal_error("x is ", x > 2);` + interpreted, "", "line 2, column 12: x is 1"},
+		{`if (x > 2) fatal_error("x is ", x > 2);`, "", "line 2, column 12: fatal_error: x is 1"},
+		{`if (x > 2) fatal_error("x is ", x > 2);` + interpreted, "", "line 2, column 12: fatal_error: x is 1"},
 		{`real y = x; while (y > 0) { y -= 1; if (y > 1) fatal_error("in a loop"); }`, "", "in a loop"},
 		{`real y = x; while (y > 2) y += 0;`, "", "line 2, column 13: this loop has not ended"},
 		{`target += 0 * ode_rk45(f, [x]', 0, {1.0})[1, 1];`, "", "in a solver"},
-		{"", `if (x > 2) fatal_error("x is ", x > 2);`, "line 3, column 12: x is 1"},
-		{"", `if (x > 2) fatal_error("x is ", x > 2); {` + interpreted + "}", "line 3, column 12: x is 1"},
-		{"", `if (uniform_rng(0, 1) < 0.004) fatal_error("rare");`, "line 3, column 32: rare"},
+		{"", `if (x > 2) fatal_error("x is ", x > 2);`, "line 3, column 12: fatal_error: x is 1"},
+		{"", `if (x > 2) fatal_error("x is ", x > 2); {` + interpreted + "}", "line 3, column 12: fatal_error: x is 1"},
+		{"", `if (uniform_rng(0, 1) < 0.004) fatal_error("rare");`, "line 3, column 32: fatal_error: rare"},
 		// Only the search for modes goes this far.
 		{`if (abs(x) > 1e4) fatal_error("far");`, "", ""},
 		{`if (abs(x) > 1e4) fatal_error("far");` + interpreted, "", ""},

@@ -12,7 +12,7 @@ import (
 // Fatal is the message of a fatal_error.
 type Fatal string
 
-func (f Fatal) Error() string { return string(f) }
+func (f Fatal) Error() string { return "fatal_error: " + string(f) }
 
 // halt is a failure by its number, and the place that it halts at, or 0 where it only rejects.
 type halt struct {
