@@ -73,7 +73,7 @@ def convert(fit: Fit, keywords: Mapping[str, Any]) -> Any:
 
 
 def _inspected(fit: Fit) -> Inspection:
-    if fit._model is None:
+    if fit._model is None or fit._has_series:
         return Inspection()
     try:
         return inspect(fit._model, fit._data, **fit._reading)

@@ -48,7 +48,7 @@ def join(fits: Iterable[Fit]) -> Fit:
     _refuse_copies(fits)
     joined = Draws(first._layout, np.concatenate([fit._values for fit in fits])).summarised()
     joined._model, joined._data, joined._reading = first._model, first._data, first._reading
-    joined._frames = first._frames
+    joined._frames, joined._has_series = first._frames, first._has_series
     for own, original in zip(joined.parameters, first.parameters, strict=True):
         if "level" in original:
             own["level"] = original["level"]

@@ -51,6 +51,8 @@ class Fit(Record, Held):
     The members of the command's `--json`, such as `divergences`, are attributes.
     """
 
+    _has_series = False  # for its data, and not variables
+
     def __init__(self, reply: Reply) -> None:
         super().__init__(reply)
         keywords = reply.request.keywords
@@ -156,11 +158,12 @@ class Fit(Record, Held):
 class ParticleFit(Fit):
     """Draws of a state-space model's parameters. `model` has them at their posterior means."""
 
+    _has_series = True
+
     def __init__(self, reply: Reply) -> None:
         from mote.particle import Model
 
         super().__init__(reply)
-        self._model = None  # Its data is series, which the calls on posteriors do not read.
         self.model: Model = Model(reply.files["<fitted>"].tobytes().decode())
 
 
