@@ -29,7 +29,7 @@ def test_a_notebook_runs(name, marks):
     notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
     for cell in notebook.cells:
-        cell.source = cell.source.replace("steps=900", "time=2")
+        cell.source = cell.source.replace("time=105", "time=2")
     client = Recorder(notebook, timeout=300)
     client.shown = []
     client.execute()
