@@ -8,8 +8,8 @@ package mcmc
 //   - A leaf has the weight w = exp(H(start) - H(leaf)), and a subtree proposes each of its leaves with the probability w/Σw.
 //   - The tree takes that proposal with the probability min(1, Σw(subtree)/Σw(tree)), which favours far points.
 //   - A span of leaves with the momenta p⁻ … p⁺, whose sum is ρ, makes a U-turn if p⁻·ρ ≤ 0 or p⁺·ρ ≤ 0.
-//   - Once the metric fits, a span of a few leaves does not count as turned before a least time (see [chains.setLeastTime]).
-//     That rule is the same from every leaf, so the draws stay exact.
+//   - Once the metric fits, a span of n ≤ 32 leaves does not count as turned while (n - 1)·ε is under a least time
+//     (see [chains.setLeastTime]). That rule, which is not Stan's, is the same from every leaf, so the draws stay exact.
 //   - The tree ends when it makes a U-turn. If a leaf diverges, or a span within the subtree turns, that subtree is dropped too.
 //
 // Each step of the kernel adds one leaf. The recursion is a binary counter, whose level k is a checkpoint: a finished span
