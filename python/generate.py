@@ -194,7 +194,7 @@ def function(command: str, described: dict[str, Any], method: bool = False) -> s
             lines += textwrap.wrap(text, 116, initial_indent=" " * 8, subsequent_indent=" " * 12)
         lines += ["", "    Returns:", f"        {description}", '    """']
     operands = "[" + ", ".join(f'"{o["name"]}"' for o in options if o["positional"]) + "]"
-    arguments = f'"{command}", {operands}, {"self._with(locals())" if method else "locals()"}'
+    arguments = f'"{command}", {operands}, {"_models.own(locals())" if method else "locals()"}'
     lines.append(
         f"    return call({arguments}, {converter})" if converter else f"    return _diffusion.sample({arguments})"
     )

@@ -18,6 +18,7 @@ import (
 // renamed lists the libraries' options whose flag has another name. Any other, such as MaxDepth, is --max-depth.
 var renamed = map[advice.Option]string{
 	"Columns":   "column",
+	"Constants": "data",
 	"First":     "start",
 	"InputFile": "inputs",
 	"Inputs":    "input",
@@ -41,11 +42,13 @@ func asKeyword(s advice.Setting) string {
 	keyword := strings.ReplaceAll(flagName(s.Option), "-", "_")
 	if keyword == "class" || keyword == "from" {
 		keyword += "_"
+	} else if s.Option == "Constants" {
+		keyword = "constants"
 	}
 	switch value := reflect.ValueOf(s.Value); {
 	case keyword == "json":
 		return "the result"
-	case s.Value == nil:
+	case s.Value == nil, s.Value == "FILE", s.Value == "NAME=VALUE":
 		return "`" + keyword + "`"
 	case s.Value == true:
 		return keyword + "=True"

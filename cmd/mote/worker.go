@@ -1,8 +1,10 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -107,6 +109,13 @@ func (p *lineParser) parse(args []string) (*kong.Context, error) {
 	for _, flag := range command.Flags() {
 		flag.Set = false // Reset leaves this as the last call had it.
 	}
+	given := map[*kong.Flag]bool{}
+	for _, path := range command.Path {
+		if flag := path.Flag; flag != nil && given[flag] && !flag.IsSlice() {
+			return nil, fmt.Errorf("--%s takes one value, and not a list", flag.Name)
+		}
+		given[path.Flag] = true
+	}
 	for _, operand := range command.Selected().Positional {
 		operand.Set = false
 	}
@@ -144,7 +153,10 @@ func (g *globals) printing(work func(io.Writer) error) error {
 	if g.caller == nil {
 		return work(g.stdout)
 	}
-	return atomicfile.Write(heldText, work)
+	var text bytes.Buffer
+	err := work(&text)
+	disk.Keep(heldText, text.Bytes())
+	return err
 }
 
 // describeCommands reports each command's flags, from which python/generate.py writes the typed functions.

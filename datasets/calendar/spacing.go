@@ -30,6 +30,10 @@ func (s *series) inferSpacing(dated bool) spacing {
 	candidates := []unit{linear}
 	if dated && s.offsets != nil {
 		candidates = append(candidates, elapsed)
+		// Among days, a change of clocks is small enough to pass for jitter.
+		if s.positions(grid{unit: elapsed}).isExact() && !positions(s.wall).isExact() {
+			slices.Reverse(candidates)
+		}
 	}
 	if dated && s.oneADay() {
 		candidates = append(candidates, workdays)
@@ -90,6 +94,12 @@ func (s *series) positions(g grid) positions {
 }
 
 func (at positions) gap(row int) float64 { return at[row] - at[row-1] }
+
+// isExact reports whether every gap is a whole number of the shortest step, with no jitter.
+func (at positions) isExact() bool {
+	step := at.shortestStep()
+	return !slices.ContainsFunc(at, func(x float64) bool { return math.Mod(x-at[0], step) != 0 })
+}
 
 // oneADay reports whether every time is at about the same time of day.
 func (s *series) oneADay() bool {

@@ -135,7 +135,7 @@ func splitCounters(o datasets.TableOptions, f *tabular.File, r roles, columns []
 // isRowNames reports whether a column is the row names of R or pandas, which leave it first and unnamed.
 func isRowNames(f *tabular.File, column int) bool {
 	unnamed := !slices.ContainsFunc(f.Names[:column+1], func(name string) bool { return name != "" })
-	return unnamed || rowNames.MatchString(f.Names[column])
+	return unnamed || slices.Contains(f.Index, column) || rowNames.MatchString(f.Names[column])
 }
 
 func holdsIDs(f *tabular.File, column int) bool {

@@ -88,6 +88,9 @@ func readImages(paths []string, f datasets.Format, least, most float32, readPict
 		if err != nil {
 			return nil, err
 		}
+		if lacking := 4 - images.Dims(); lacking == 1 || lacking == 2 { // One image needs no axis, nor does one channel.
+			images = tensor.New(tensor.WithShape(append([]int{1, 1}[:lacking], images.Shape()...)...), tensor.WithBacking(images.Float32s()))
+		}
 		if err := drawing.Check(path, images, f.Channels, f.Height, f.Width, least, most); err != nil {
 			return nil, err
 		}

@@ -7,8 +7,9 @@ import datetime
 import io
 import json
 import os
+import pathlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,9 @@ from mote._worker import Content
 
 _SERIES_COMMANDS = ("markov", "hmm", "kalman", "particle")
 _ARRAYS = {"data", "given", "labels", "test", "images", "noise", "image", "mask", "observed", "operator"}
-# No path has a new line, a brace or a tilde between spaces, and nearly every model has.
-_SOURCE = re.compile(r"[\n{]|\s~\s")
-_STAN = re.compile(r"^[^#]*\b(data|parameters|model|quantities)\s*\{", re.MULTILINE)
+# Hardly a path has a new line, a brace or a tilde before a distribution, and every model has.
+_SOURCE = re.compile(r"[\n{]|~\s*\w+\(")
+_STAN = re.compile(r"^(?!\s*#).*\b(data|parameters|model|quantities)\s*\{", re.MULTILINE)
 
 
 class Held:
@@ -32,6 +33,20 @@ class Held:
     def _as_file(self) -> tuple[str, Content]:
         """Returns the ending of the file's name, and its content."""
         raise NotImplementedError
+
+    def _with(self, keywords: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Returns the keywords of a call that has this as its model."""
+        return keywords
+
+
+class File(Held):
+    """Any content."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def _as_file(self) -> tuple[str, Content]:
+        return "", [self.content]
 
 
 class Request:
@@ -52,7 +67,7 @@ class Request:
             if keyword in positional:
                 operands += self._texts(keyword, value)
             elif isinstance(value, bool | np.bool_) and keyword not in ("header", "plot"):
-                flags += [flag] if value else []
+                flags += [f"{flag}=true"] if value else []
             else:
                 flags += [f"{flag}={text}" for text in self._texts(keyword, value)]
         self.args = [*command.split(), *flags, *(["--", *operands] if operands else [])]
@@ -63,6 +78,8 @@ class Request:
         is_array = self.family in ("train", "sample", "eval") and keyword in _ARRAYS
         if keyword in ("out", "plot"):
             return [self._output(keyword, path) for path in _listed(value)]
+        if keyword == "state":
+            return [self._hold(keyword, "", [_earlier_state(value)])]
         if keyword in ("model", "recipe"):
             return [self._model(keyword, value)]
         if isinstance(value, str | os.PathLike):
@@ -101,7 +118,7 @@ class Request:
             raise UsageError(f"`{keyword}` must be a path, and not {type(path).__name__}")
         text = os.path.expanduser(path)
         # pathlib drops the slash that asks for a folder.
-        is_folder = keyword == "out" and self.family != "train" and not os.path.splitext(text)[1]
+        is_folder = keyword == "out" and self.family not in ("train", "save") and not os.path.splitext(text)[1]
         return os.path.join(text, "") if is_folder and text else text
 
     def _model(self, keyword: str, model: Any) -> str:
@@ -128,7 +145,7 @@ class Request:
         self.frames = frames if keyword == "data" else self.frames
         if self.keywords.get("follow"):  # That reads a row of text at a time.
             return self._hold(keyword, ".csv", [_csv(frames.columns)])
-        return self._hold(keyword, "", _columns.table(frames.columns))
+        return self._hold(keyword, "", _columns.table(frames.columns, frames.indices))
 
     def _array(self, keyword: str, value: Any) -> str:
         if _columns.is_from("PIL.Image", value, "Image"):
@@ -137,21 +154,21 @@ class Request:
             return self._hold(keyword, ".png", [picture.getvalue()])
         if keyword != "labels" and (isinstance(value, Mapping) or _columns.is_frame(value)):
             self.frames = frames_of(value)
-            return self._hold(keyword, "", _columns.table(self.frames.columns))
-        if keyword == "mask":
-            value = _columns.as_array(value).astype(np.float32)
+            return self._hold(keyword, "", _columns.table(self.frames.columns, self.frames.indices))
+        if keyword in ("image", "mask"):
+            value = _as_floats(keyword, _columns.as_array(value))
         return self._hold(keyword, ".npy", _columns.npy(keyword, value))
 
     def _variables(self, keyword: str, value: Any) -> str:
         if isinstance(value, str | os.PathLike):
             return os.path.expanduser(value)
-        if isinstance(value, Held):
-            return self._hold(keyword, *value._as_file())
+        if isinstance(value, Held) and (file := value._as_file())[0] == ".json":
+            return self._hold(keyword, *file)
         if isinstance(value, Mapping):
             return self._hold(keyword, ".json", _columns.variables(value))
         if _columns.is_frame(value):
             self.frames = frames_of(value)
-            return self._hold(keyword, "", _columns.table(self.frames.columns))
+            return self._hold(keyword, "", _columns.table(self.frames.columns, self.frames.indices))
         raise UsageError(f"`{keyword}` must name its values, as a dict, a frame or a file; not {type(value).__name__}")
 
     def _draws(self, keyword: str, value: Any) -> list[str]:
@@ -166,20 +183,42 @@ class Request:
     def _settings(self, keyword: str, value: Any) -> list[str]:
         if keyword == "header":
             return ["yes" if value else "no"]
-        if isinstance(value, datetime.timedelta):
-            value = value.total_seconds()
+        if isinstance(value, datetime.timedelta | np.timedelta64):
+            value = np.timedelta64(value) / np.timedelta64(1, "s")
         if keyword in ("time", "save_every"):
             return [f"{value:f}s"]
         if isinstance(value, Mapping):
             return [_assignment(keyword, name, x) for name, x in value.items()]
         if keyword == "states" and self.family == "hmm" and isinstance(value, range | tuple | list) and value:
+            if list(value) != list(range(min(value), max(value) + 1)):
+                raise UsageError("`states` takes a number, or a range such as range(1, 7)")
             return [f"{min(value)}:{max(value)}"]
         if keyword in ("size", "range") and isinstance(value, tuple | list):
             return [("x" if keyword == "size" else ":").join(map(_text, value))]
-        texts = [_text(item) for item in _listed(value)]
+        items = _listed(value)
+        if not all(isinstance(item, str | int | float | np.generic | os.PathLike) for item in items):
+            raise UsageError(f"`{keyword}` takes text or numbers, and not {type(value).__name__}")
+        texts = [_text(item) for item in items]
         if keyword == "states":  # The flag is split at its commas.
             return [text.replace(",", r"\,") for text in texts]
         return ["none"] if keyword == "quantiles" and not texts else texts
+
+
+def _earlier_state(path: str | os.PathLike[str]) -> bytes:
+    """Returns a filter's state. Its file moves on only once the caller has the rows that moved it."""
+    file = pathlib.Path(path).expanduser()
+    return file.read_bytes() if file.exists() else b""
+
+
+def _as_floats(keyword: str, array: NDArray[Any]) -> NDArray[Any]:
+    """Returns a mask, or images of bytes as training takes them, in the form of samples."""
+    if keyword == "mask":
+        return array.astype(np.float32) / (max(array.max(initial=1), 1) if array.dtype == np.uint8 else 1)
+    if array.dtype != np.uint8 or array.ndim < 2:
+        return array
+    has_channels = array.ndim == 4 or (array.ndim == 3 and array.shape[-1] <= 4)
+    first = np.moveaxis(array, -1, -3) if has_channels else array[..., None, :, :]
+    return np.asarray(first / np.float32(127.5) - 1)
 
 
 def _listed(value: Any) -> list[Any]:
@@ -212,6 +251,8 @@ def _json(value: object) -> str:
 
 def _batch(value: Any) -> NDArray[Any] | dict[str, Any]:
     """Returns series of numbers as one array, padded with NaN, and series of words as a table."""
+    if isinstance(value, Iterator):
+        value = list(value)
     is_list = isinstance(value, list | tuple) and len(value) > 0 and np.ndim(value[0]) > 0
     if is_list and len({len(series) for series in value}) > 1:
         each = [_columns.as_array(series) for series in value]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mote import _display, _errors, _worker
-from mote._arguments import Request
+from mote._arguments import Held, Request
 
 T = TypeVar("T")
 
@@ -53,6 +53,8 @@ def call(
 
     A `quiet` call drops its warnings, which an earlier one has given.
     """
+    if isinstance(model := keywords.get("model"), Held):
+        keywords = model._with(keywords)
     request = Request(command, positional, keywords)
     bar = _display.ProgressBar(keywords.get("progress"))
     warnings: list[_worker.Message] = []

@@ -41,10 +41,18 @@ def as_array(value: object) -> NDArray[Any]:
     array = np.asarray(value)
     if array.dtype == object and not any(isinstance(x, str | bytes) for x in array.flat):
         try:
-            return array.astype(float)
+            return np.where(_is_missing(array), np.nan, array).astype(float)
         except (TypeError, ValueError):
             return array
     return array
+
+
+def _is_missing(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    pandas = sys.modules.get("pandas")
+    missing: NDArray[np.bool_] = (
+        np.equal(cells, np.array(None)) | (cells != cells) if pandas is None else pandas.isna(cells)
+    )
+    return missing
 
 
 def raw(array: NDArray[Any]) -> Bytes:
@@ -70,16 +78,17 @@ class _Member:
     header: dict[str, Any] = field(default_factory=dict)
 
 
-def _labels(codes: NDArray[Any], labels: Iterable[object]) -> _Member:
+def _labels(codes: NDArray[Any], labels: Iterable[object], ordered: bool = False) -> _Member:
     texts = [label.decode(errors="replace") if isinstance(label, bytes) else str(label) for label in labels]
-    return _Member([np.where(codes < 0, np.nan, codes)], {"Labels": texts})
+    return _Member([np.where(codes < 0, np.nan, codes)], {"Labels": texts, "Ordered": ordered})
 
 
 def _times(wall: NDArray[Any], utc: NDArray[Any] | None = None) -> _Member:
     missing = np.isnat(wall)
     layout = "local" if utc is None else "zoned"
-    if (missing | (wall == wall.astype("M8[D]"))).all():  # Days are regular only on the local clock.
-        layout, utc = "date", None
+    clock = (wall - wall.astype("M8[D]"))[~missing]
+    if (clock == clock[:1]).all():  # Days are regular only on the local clock.
+        layout, utc = "local" if clock.any() else "date", None
     instant = wall if utc is None else utc
     seconds = instant.astype("M8[s]")
     offsets = np.zeros(wall.shape) if utc is None else (wall - utc) / np.timedelta64(1, "s")
@@ -99,8 +108,8 @@ def _from_numpy(value: object) -> _Member:
     if kind == "c":
         raise TypeError("complex numbers are not supported")
     places: dict[object, int] = {}
-    cells = array.reshape(-1).tolist()
-    codes = [-1 if cell is None or cell != cell else places.setdefault(cell, len(places)) for cell in cells]
+    cells = np.where(_is_missing(array), np.array(None), array).reshape(-1).tolist()
+    codes = [-1 if cell is None else places.setdefault(cell, len(places)) for cell in cells]
     return _labels(np.array(codes).reshape(array.shape), places)
 
 
@@ -120,6 +129,8 @@ def _from_pandas(column: Any) -> _Member:
         return _from_numpy(column.to_numpy())
     if column.dtype.kind in "bf":
         return _Member([column.to_numpy(float, na_value=np.nan)])
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _labels(column.cat.codes.to_numpy(), column.cat.categories, ordered=True)
     return _labels(*pd.factorize(column))
 
 
@@ -135,9 +146,9 @@ def _from_polars(column: Any) -> _Member:
         return _from_numpy(column.to_numpy())
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise TypeError("its cells are nested")
-    text = column.cast(pl.String)
-    labels = text.drop_nulls().unique(maintain_order=True)
-    return _labels(text.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), labels)
+    text, ordered = column.cast(pl.String), column.dtype == pl.Enum
+    labels = column.dtype.categories if ordered else text.drop_nulls().unique(maintain_order=True)
+    return _labels(text.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), labels, ordered)
 
 
 def _member(value: object) -> _Member:
@@ -157,12 +168,13 @@ def _bundle(members: Iterable[tuple[str, _Member]], table: bool) -> Content:
     return [b"\x00bundle\n" + json.dumps({"Table": table, "Members": headers}).encode() + b"\n", *words]
 
 
-def table(columns: list[tuple[str, Any]]) -> Content:
-    """Returns the columns of a table as a file."""
+def table(columns: list[tuple[str, Any]], indices: int = 0) -> Content:
+    """Returns the columns of a table as a file. That many of the first are the index of its frame."""
     members = []
     for name, column in columns:
         try:
             members.append((name, _member(column)))
+            members[-1][1].header["Index"] = len(members) <= indices
         except (TypeError, ValueError):  # No call can use such cells, but it may not need this column.
             members.append((name, _labels(np.zeros(len(column)), ["[nested]"])))
     shapes = {name: member.parts[0].shape for name, member in members}

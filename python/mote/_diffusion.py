@@ -59,7 +59,7 @@ def _samples(reply: Reply) -> Any:
     if reply.fields["out"].startswith("<"):
         del reply.fields["out"]
     if "<samples>.csv" in reply.files:
-        return _tables.from_csv(reply, "<samples>.csv", np.float32)
+        return _tables.samples(reply, "<samples>.csv")
     content = reply.files["<samples>.npy"]
     start = io.BytesIO(content[:4096].tobytes())
     np.lib.format.read_magic(start)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import datetime
 import functools
 import importlib.util
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +23,7 @@ class Frames:
 
     def __init__(self, source: Any = None) -> None:
         self.source = source
+        self.indices = 0  # of the first columns
         self.columns = [] if source is None else self._columns()
 
     def _columns(self) -> list[tuple[str, Any]]:
@@ -64,7 +67,9 @@ class _Pandas(Frames):
             frame = frame.to_frame("y" if frame.name is None else frame.name)
         columns = [(str(name), column) for name, column in frame.items()]
         levels = [frame.index.get_level_values(i) for i in range(frame.index.nlevels)]
-        return [(str(x.name or ""), x) for x in levels if _says_something(x) and x.name not in frame.columns] + columns
+        levels = [x for x in levels if _says_something(x) and x.name not in frame.columns]
+        self.indices = len(levels)
+        return [(_index_name(x), x) for x in levels] + columns
 
     def take(self, column: Any, rows: Rows) -> Any:
         return getattr(column, "array", column).take(rows)
@@ -81,7 +86,7 @@ class _Pandas(Frames):
         if isinstance(own.dtype, pd.PeriodDtype):
             more = pd.to_datetime(pd.Series(texts), format="ISO8601").dt.to_period(own.dt.freq)
         elif own.dtype.kind == "M":
-            zone, zoned = own.dt.tz, own.dt.tz is not None and _has_clock(texts)
+            zone, zoned = own.dt.tz, own.dt.tz is not None and _has_offset(texts)
             more = pd.to_datetime(pd.Series(texts), format="ISO8601", utc=zoned)
             first = np.ones(len(texts), bool)  # of a midnight that comes twice
             more = more.dt.tz_convert(zone) if zoned else more.dt.tz_localize(zone, first, "shift_forward")
@@ -101,12 +106,17 @@ class _Pandas(Frames):
             return frame
         # With the input's labels, a column of the result can be assigned to the input, in whatever order that is.
         index, absent = self.source.index, rows < 0
+        names = [_index_name(index.get_level_values(i)) or "index" for i in range(index.nlevels)]
         if not absent.any():
-            frame.index = index[rows].set_names([None] * index.nlevels)
-        elif index.dtype.kind in "iu":
-            frame.index = pd.Index(np.where(absent, index.max() + np.cumsum(absent), index[rows]))
-        elif isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and (index.name or "index") in frame:
-            frame.index = pd.Index(frame[index.name or "index"]).rename(None)
+            labels = index[rows]
+        elif self.indices == index.nlevels and all(name in frame for name in names):
+            labels = frame.set_index(names).index
+        elif index.dtype.kind in "iu":  # No row of a frame that this one was cut from has these.
+            labels = pd.Index(np.where(absent, min(int(index.min()), 0) - np.cumsum(absent), index[rows]))
+        else:
+            own = index.to_flat_index()[rows]
+            labels = pd.Index([f"absent {i}" if absent[i] else x for i, x in enumerate(own)], tupleize_cols=False)
+        frame.index = labels.set_names([None] * labels.nlevels)
         return frame
 
 
@@ -115,6 +125,10 @@ class _Unchanging(list[Any]):
 
     def __deepcopy__(self, memo: object) -> _Unchanging:
         return self
+
+
+def _index_name(index: Any) -> str:
+    return str(index.name) if index.name is not None else "time" if index.dtype.kind == "m" else ""
 
 
 def _says_something(index: Any) -> bool:
@@ -146,14 +160,14 @@ class _Polars(Frames):
         more = pl.Series(plain_times(texts) if column.dtype.is_numeric() else texts)
         if column.dtype == pl.Date:
             more = more.str.to_date()
-        elif column.dtype == pl.Datetime and column.dtype.time_zone is not None and _has_clock(texts):
+        elif column.dtype == pl.Datetime and column.dtype.time_zone is not None and _has_offset(texts):
             more = more.str.to_datetime("%+", time_unit=column.dtype.time_unit).cast(column.dtype)
         elif column.dtype == pl.Datetime:
             more = pl.Series(np.array(texts, f"M8[{column.dtype.time_unit}]"))
             more = more.dt.replace_time_zone(column.dtype.time_zone, ambiguous="earliest")
         elif column.dtype == pl.Duration:
             more = pl.Series((plain_times(texts) * 1e9).astype("m8[ns]")).cast(column.dtype)
-        elif column.dtype.is_integer() and more.dtype.is_integer():
+        elif column.dtype.is_integer() and more.cast(column.dtype, strict=False).equals(more):
             more = more.cast(column.dtype)
         return pl.concat([column.to_frame("x"), more.to_frame("x")], how="vertical_relaxed").to_series()
 
@@ -164,12 +178,15 @@ class _Polars(Frames):
             name: x.tolist() if getattr(x, "dtype", None) == np.dtype(object) else x for name, x in columns.items()
         }
         frame: Any = pl.DataFrame(listed)
+        # With no index to align by, a result of as many rows as the input must have them in its order.
+        if rows is not None and (rows >= 0).all():
+            frame = frame[np.argsort(rows)]
         frame.attrs = attrs or {}
         return frame
 
 
-def _has_clock(texts: Sequence[str]) -> bool:
-    return any("T" in text for text in texts[:1])
+def _has_offset(texts: Sequence[str]) -> bool:
+    return re.search(r"T.*[Z+-]", texts[0]) is not None
 
 
 def _like(cell: object, text: str) -> object:
@@ -202,6 +219,12 @@ def frames_of(source: Any = None) -> Frames:
         return _Pandas(source)
     if is_from("polars", source, "DataFrame", "LazyFrame", "Series"):
         return _Polars(source)
+    if is_from("pyarrow", source, "Table") and _installed() is not Frames:
+        return frames_of(
+            source.to_pandas() if _installed() is _Pandas else importlib.import_module("polars").from_arrow(source)
+        )
+    if isinstance(source, Mapping) and source and all(is_from("pandas", x, "Series") for x in source.values()):
+        return _Pandas(sys.modules["pandas"].DataFrame(source))
     if is_from("pyarrow", source, "Table"):
         source = {name: source[name].to_numpy() for name in source.column_names}
     return _installed()() if source is None else _OfDict(source)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from mote._arguments import Held, _json
 from mote._call import Reply, call
-from mote._errors import UsageError
+from mote._errors import MissingFileError, UsageError
 from mote._record import Record, numeric
 from mote._worker import Content
 
@@ -17,7 +17,7 @@ M = TypeVar("M", bound="Model")
 
 # These say which model a forecaster is, and which columns it reads.
 _STRUCTURE = ("preset", "season", "regressor", "drifting", "transform", "pool")
-_LAYOUT = ("series", "index", "rows", "calendar", "dates")
+_LAYOUT = ("series", "index", "rows", "calendar", "dates", "constants")
 
 
 class Model(Record, Held):
@@ -38,6 +38,8 @@ class Model(Record, Held):
         # A fit of forecasters is a report, so later calls name the same models, and estimate them on their own data.
         kept = (*_LAYOUT, *_STRUCTURE, "column") if "fits" in model._fields else _LAYOUT
         model._keywords = {name: keywords[name] for name in kept if _given(keywords.get(name))}
+        if "fits" in model._fields:
+            model._keywords.setdefault("preset", "level")
         model._fields = {**numeric(reply.fields), **model._fields}
         model._text, model._picture = reply.text, reply.picture
         return model
@@ -45,8 +47,11 @@ class Model(Record, Held):
     @classmethod
     def load(cls: type[M], path: str | os.PathLike[str]) -> M:
         """Reads a file that `save` or the command wrote."""
-        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
-            return cls(file.read())
+        try:
+            with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+                return cls(file.read())
+        except FileNotFoundError as missing:
+            raise MissingFileError(str(missing)) from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file that the command reads. It appears whole or not at all."""
@@ -57,6 +62,8 @@ class Model(Record, Held):
 
     def to_dict(self) -> Any:
         """Returns the file's JSON, as plain lists and dicts."""
+        if not self._is_json():
+            raise UsageError("a formula is text, which `save` writes")
         return json.loads(self._source)
 
     def _is_json(self) -> bool:
@@ -66,14 +73,17 @@ class Model(Record, Held):
         return ".json" if self._is_json() else ".mote", [self._source.encode()]
 
     def _with(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns the keywords of a method, with this model among them."""
-        merged = {name: x for name, x in keywords.items() if name != "self"}
+        merged = dict(keywords)
         for name, value in self._keywords.items():
             if name in merged and not _given(merged[name]) and _applies(name, value, merged.get("data")):
                 merged[name] = value
-        if "fits" not in self._fields or not self._keywords:
-            merged["model"] = self
+        merged["model"] = None if "preset" in self._keywords and "preset" in merged else self
         return merged
+
+
+def own(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the arguments of a model's method as the keywords of its function."""
+    return {"model" if name == "self" else name: value for name, value in arguments.items()}
 
 
 def _given(value: object) -> bool:

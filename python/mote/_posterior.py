@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import html
 import json
 import math
@@ -17,6 +18,7 @@ from mote import _arviz, _columns, _tables
 from mote._arguments import Held
 from mote._call import Reply, call
 from mote._display import Picture
+from mote._errors import UsageError
 from mote._frames import frames_of
 from mote._record import Record
 from mote._worker import Content
@@ -90,9 +92,8 @@ class Fit(Record, Held):
         chains, draws, width = self._values.shape
         columns = {"chain": np.repeat(np.arange(chains), draws), "draw": np.tile(np.arange(draws), chains)}
         values = self._values.reshape(-1, width).T.copy()
-        return self._frames().build(
-            columns | dict(zip([*self.names, *self._layout["Statistics"]], values, strict=True))
-        )
+        own = dict(zip([*self.names, *self._layout["Statistics"]], values, strict=True))
+        return self._frames().build({name + "_" * (name in own): x for name, x in columns.items()} | own)
 
     def to_arviz(
         self,
@@ -135,6 +136,8 @@ class Fit(Record, Held):
         from mote._commands import predict
 
         model = options.pop("model", self._model)
+        if model is None:
+            raise UsageError("this fit does not know its model: give it as `model`, and its `data`")
         return predict(model, data=self._data if data is None else data, draws=self, **options)
 
     def loo(self, **options: Any) -> Comparison:
@@ -168,12 +171,18 @@ class ParticleFit(Fit):
 
 
 def _anchored(value: Any) -> Any:
-    """Returns an argument that will mean the same after a change of folder, or of a dict's items."""
+    """Returns an argument that will mean the same after a change of folder, or of the data in memory."""
     if isinstance(value, list | tuple):
         return [_anchored(item) for item in value]
     if isinstance(value, str | os.PathLike) and os.path.exists(value):
         return os.path.abspath(value)
-    return dict(value) if isinstance(value, Mapping) else value
+    if isinstance(value, Mapping):
+        return {name: copy.deepcopy(x) for name, x in value.items() if _is_data(x)}
+    return copy.deepcopy(value) if _columns.is_frame(value) else value
+
+
+def _is_data(value: object) -> bool:
+    return isinstance(value, int | float | str | list | tuple | range | Mapping) or hasattr(value, "__array__")
 
 
 class Mode(Record, Held):

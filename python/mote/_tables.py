@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mote import _display
-from mote._call import Reply
+from mote._arguments import File
+from mote._call import Reply, call
 from mote._frames import Frames, frames_of, plain_times
 from mote._record import Array, numeric
 
@@ -22,7 +22,7 @@ def rows(reply: Reply) -> Any:
     """Returns an array for series that came as one, and otherwise a frame with the columns of the command's CSV."""
     request = reply.request
     if "<text>" in reply.files:
-        return from_csv(reply, "<text>", np.float64)
+        return _followed(reply)
     data = request.keywords.get("data")
     is_npy = isinstance(data, str | os.PathLike) and os.fspath(data).lower().endswith(".npy")
     return _array(reply) if request.shape is not None or is_npy else _frame(reply)
@@ -44,6 +44,8 @@ def _array(reply: Reply) -> Array:
             values = values.reshape(*(() if lone else (len(lengths),)), longest, *entry)
         arrays[array["name"]] = values
     attrs = {**numeric(reply.fields), **arrays, "lengths": lengths}
+    if "labels" in reply.arrays[0]:
+        attrs["labels"] = np.array(reply.arrays[0]["labels"])
     return Array(arrays[reply.arrays[0]["name"]], attrs, reply.picture)
 
 
@@ -108,16 +110,37 @@ def _cells(column: NDArray[Any], array: Mapping[str, Any]) -> NDArray[Any]:
     return np.where(column < 0, np.nan, column) if (column < 0).any() else column.astype(np.int64)
 
 
-def from_csv(reply: Reply, name: str, floats: type[np.floating[Any]]) -> Any:
-    """Returns a frame of a table that the worker wrote as text. Its measurements are of that type."""
+def _read_csv(reply: Reply, name: str, floats: type[np.floating[Any]]) -> dict[str, Any]:
+    """Returns the columns of a table that the worker wrote as text. Its measurements are of that type."""
     header, *cells = csv.reader(io.StringIO(reply.files[name].tobytes().decode()))
     columns: dict[str, Any] = {}
     for heading, *texts in zip(header, *cells, strict=True):
-        column = plain_times([text or str(math.nan) for text in texts])
-        columns[heading] = column.astype(floats) if column.dtype.kind == "f" else column
+        column = plain_times([text or "nan" for text in texts])
+        if column.dtype.kind == "i" and column.astype(str).tolist() != texts:  # These are codes, such as 00501.
+            column = np.array(texts, object)
+        elif column.dtype.kind == "f" or (column.dtype.kind == "i" and np.abs(column).max(initial=0) >= 2**23):
+            column = column.astype(floats)
+        columns[heading] = column
+    return columns
+
+
+def samples(reply: Reply, name: str) -> Any:
+    """Returns the samples of a model of a table."""
     if reply.picture is not None and _display.in_notebook():
         _display.show(reply.picture)
-    return (reply.request.frames or frames_of()).build(columns, reply.fields)
+    return frames_of().build(_read_csv(reply, name, np.float32), reply.fields)
+
+
+def _followed(reply: Reply) -> Any:
+    columns, frames = _read_csv(reply, "<text>", np.float64), reply.request.frames or frames_of()
+    name, times = next(iter(columns.items()))
+    if (own := frames.column(name)) is not None and len(own) == len(times):
+        columns[name] = frames.take(own, np.arange(len(times)))
+    frame = frames.build(columns)
+    if "<state>" in reply.files:
+        state = {"model": File(reply.files["<state>"].tobytes()), "out": reply.request.keywords["state"]}
+        call("save", ["model", "out"], state, lambda _: None)
+    return frame
 
 
 def draws(reply: Reply) -> Array:

@@ -136,6 +136,11 @@ class Worker:
         finally:
             self.log.close()
 
+    def __del__(self) -> None:
+        """Stops a worker that a Ctrl-C has left neither lent nor idle."""
+        if hasattr(self, "output"):
+            self.stop()
+
     def disown(self) -> None:
         """Leaves the process to the parent of this fork."""
         for file in (self.input, self.output, self.log):
@@ -167,7 +172,7 @@ def _read(file: Any, size: int) -> Bytes:
 
 # Each thread that is in a call has a worker of its own.
 _lock = threading.RLock()
-_workers: set[Worker] = set()
+_workers: weakref.WeakSet[Worker] = weakref.WeakSet()
 _idle: list[Worker] = []
 
 
@@ -178,12 +183,12 @@ def borrowed() -> Iterator[Worker]:
     try:
         yield worker
     except BaseException:
-        _retire(worker)
+        worker.stop()
         raise
     if len(_idle) < _MOST_IDLE:
         _idle.append(worker)
     else:
-        _retire(worker)
+        worker.stop()
 
 
 def _take() -> Worker:
@@ -193,17 +198,10 @@ def _take() -> Worker:
             # A process cannot hear of a change to HF_HOME or CUDA_VISIBLE_DEVICES.
             if worker.process.poll() is None and worker.environment == os.environ.copy():
                 return worker
-            _retire(worker)
+            worker.stop()
         worker = Worker()
         _workers.add(worker)
         return worker
-
-
-def _retire(worker: Worker) -> None:
-    try:
-        worker.stop()
-    finally:
-        _workers.discard(worker)
 
 
 @atexit.register
@@ -211,7 +209,7 @@ def close() -> None:
     """Stops the idle workers, and so frees their memory and any GPU. The next call starts another."""
     with _lock:
         while _idle:
-            _retire(_idle.pop())
+            _idle.pop().stop()
 
 
 def _before_fork() -> None:

@@ -42,7 +42,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Find or draw the sequence of states. See `mote.hmm.decode`."""
-        return call("hmm decode", ["data"], self._with(locals()), _tables.rows)
+        return call("hmm decode", ["data"], _models.own(locals()), _tables.rows)
 
     def filter(
         self,
@@ -67,7 +67,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Find each state's probability, given the data so far. See `mote.hmm.filter`."""
-        return call("hmm filter", ["data"], self._with(locals()), _tables.rows)
+        return call("hmm filter", ["data"], _models.own(locals()), _tables.rows)
 
     def score(
         self,
@@ -91,7 +91,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Record:
         """Find the log-likelihood of each series. See `mote.hmm.score`."""
-        return call("hmm score", ["data"], self._with(locals()), Record)
+        return call("hmm score", ["data"], _models.own(locals()), Record)
 
     def simulate(
         self,
@@ -108,7 +108,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Array:
         """Draw series from a model. See `mote.hmm.simulate`."""
-        return call("hmm simulate", [], self._with(locals()), _tables.simulated)
+        return call("hmm simulate", [], _models.own(locals()), _tables.simulated)
 
     def smooth(
         self,
@@ -133,7 +133,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Find each state's probability, given all the data. See `mote.hmm.smooth`."""
-        return call("hmm smooth", ["data"], self._with(locals()), _tables.rows)
+        return call("hmm smooth", ["data"], _models.own(locals()), _tables.rows)
 
 
 def decode(

@@ -54,7 +54,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Estimate the states, given the data so far. See `mote.kalman.filter`."""
-        return call("kalman filter", ["data"], self._with(locals()), _tables.rows)
+        return call("kalman filter", ["data"], _models.own(locals()), _tables.rows)
 
     def forecast(
         self,
@@ -95,7 +95,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Predict the steps after the data, with intervals. See `mote.kalman.forecast`."""
-        return call("kalman forecast", ["data"], self._with(locals()), _tables.rows)
+        return call("kalman forecast", ["data"], _models.own(locals()), _tables.rows)
 
     def score(
         self,
@@ -129,7 +129,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Record:
         """Find the log-likelihood of each series. See `mote.kalman.score`."""
-        return call("kalman score", ["data"], self._with(locals()), Record)
+        return call("kalman score", ["data"], _models.own(locals()), Record)
 
     def simulate(
         self,
@@ -153,7 +153,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Array:
         """Draw series from a model. See `mote.kalman.simulate`."""
-        return call("kalman simulate", [], self._with(locals()), _tables.simulated)
+        return call("kalman simulate", [], _models.own(locals()), _tables.simulated)
 
     def smooth(
         self,
@@ -190,7 +190,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Estimate the states, given all the data. See `mote.kalman.smooth`."""
-        return call("kalman smooth", ["data"], self._with(locals()), _tables.rows)
+        return call("kalman smooth", ["data"], _models.own(locals()), _tables.rows)
 
 
 def filter(

@@ -33,7 +33,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Array:
         """Draw sequences of states. See `mote.markov.simulate`."""
-        return call("markov simulate", [], self._with(locals()), _tables.simulated)
+        return call("markov simulate", [], _models.own(locals()), _tables.simulated)
 
     def stationary(
         self,
@@ -49,7 +49,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Record:
         """Find a chain's classes, stationary distributions and long run. See `mote.markov.stationary`."""
-        return call("markov stationary", [], self._with(locals()), Record)
+        return call("markov stationary", [], _models.own(locals()), Record)
 
     def step(
         self,
@@ -67,7 +67,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Record:
         """Find the distribution after a number of steps. See `mote.markov.step`."""
-        return call("markov step", [], self._with(locals()), Record)
+        return call("markov step", [], _models.own(locals()), Record)
 
 
 def fit(

@@ -50,7 +50,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Estimate the states, given the data so far. See `mote.particle.filter`."""
-        return call("particle filter", ["data"], self._with(locals()), _tables.rows)
+        return call("particle filter", ["data"], _models.own(locals()), _tables.rows)
 
     def score(
         self,
@@ -83,7 +83,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Record:
         """Estimate the log-likelihood of each series. See `mote.particle.score`."""
-        return call("particle score", ["data"], self._with(locals()), Record)
+        return call("particle score", ["data"], _models.own(locals()), Record)
 
     def simulate(
         self,
@@ -108,7 +108,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Array:
         """Draw series from a model. See `mote.particle.simulate`."""
-        return call("particle simulate", [], self._with(locals()), _tables.simulated)
+        return call("particle simulate", [], _models.own(locals()), _tables.simulated)
 
     def smooth(
         self,
@@ -143,7 +143,7 @@ class Model(_models.Model):
         progress: bool | None = None,
     ) -> Any:
         """Estimate the states, given all the data. See `mote.particle.smooth`."""
-        return call("particle smooth", ["data"], self._with(locals()), _tables.rows)
+        return call("particle smooth", ["data"], _models.own(locals()), _tables.rows)
 
 
 def filter(

@@ -165,7 +165,9 @@ def test_fitted_kalman_models(command, examples):
     assert_same_table(mote.kalman.fit(nile).forecast(nile), expected)
     preset = "arima(0,1,1)(0,1,1)"
     expected = command("kalman", "forecast", examples / "airline.csv", "--preset", preset, "--transform", "0")
-    assert_same_table(mote.kalman.fit(airline, preset=preset, transform=0).forecast(airline), expected)
+    fitted = mote.kalman.fit(airline, preset=preset, transform=0)
+    assert_same_table(fitted.forecast(airline), expected)
+    assert_same_table(mote.kalman.forecast(airline, model=fitted), expected)
 
 
 def test_a_particle_fit(command, examples):
@@ -279,6 +281,8 @@ def test_training_and_sampling_pictures(command):
     mask[..., :4] = True
     repainted = mote.sample(run, image=np.clip(samples[:1], -1, 1), mask=mask, n=1, steps=2)
     assert_array_equal(repainted[..., 4:], np.clip(samples[:1, ..., 4:], -1, 1))
+    edited = mote.sample(run, image=images[0], mask=mask[0, 0], n=1, steps=2)
+    assert_array_equal(np.rint((edited[0, 0, :, 4:] + 1) * 127.5), images[0, :, 4:])
     with pytest.raises(mote.MoteError, match="given from memory"):
         mote.train(resume=True, steps=4, out=run)
     assert mote.train(images, labels=labels, resume=True, steps=4, out=run).steps == 4

@@ -34,6 +34,8 @@ TIMES = {
     ),
     "hours across one": pd.date_range("2024-10-26 09:00", periods=44, freq="60min", tz="Europe/Paris"),
     "days in a zone": pd.date_range("2024-02-19", periods=44, tz="Europe/Paris"),
+    "evenings in a zone": pd.date_range("2021-02-02 23:00", periods=44, tz="America/New_York"),
+    "days in UTC, on a local clock": pd.date_range("2021-03-01", periods=44, tz="UTC").tz_convert("America/New_York"),
     "hours in UTC": pd.date_range("2024-01-01", periods=44, freq="60min", tz="UTC"),
     "quarters": pd.period_range("2010Q1", periods=44, freq="Q"),
     "years": pd.Index(np.arange(1980, 2024, dtype=np.int16)),
@@ -59,6 +61,7 @@ def test_times_keep_their_type_through_gaps_and_forecasts(name):
         ahead = mote.kalman.forecast(polar, model=LEVEL, steps=4)
         assert ahead["time"].equals(pl.from_pandas(pd.Series(times[40:])), check_dtypes=True)
         assert_array_equal(mote.kalman.smooth(polar, model=LEVEL)["level"], expected)
+        assert mote.kalman.forecast(polar.to_arrow(), model=LEVEL, steps=4)["time"].tolist() == times[40:].tolist()
 
 
 def test_an_unnamed_index_of_dates_is_the_time():
@@ -92,6 +95,70 @@ def test_a_long_frame_keeps_its_ids(ids):
     pd.concat([ahead, pickle.loads(pickle.dumps(ahead))]).to_parquet("ahead.parquet")
 
 
+@pytest.mark.parametrize("index", [None, ["month"], ["id", "month"], ["word"]])
+def test_absent_steps_do_not_disturb_the_alignment(index):
+    whole = pd.DataFrame({"id": "a", "month": TIMES["text"][:40], "y": WALK, "word": [f"w{i}" for i in range(40)]})
+    whole = whole.set_index(index) if index else whole
+    some = whole[:30].drop(whole.index[5])
+    result = mote.kalman.smooth(some, model=LEVEL, column="y", series="id", index="month")
+    whole["level"] = result["level"]
+    assert_array_equal(whole["level"][some.index], np.delete(result["level"].to_numpy(), 5))
+    assert whole["level"][30:].isna().all()
+
+
+def test_polars_gets_its_rows_back_in_their_order():
+    frame = pl.DataFrame({"year": np.arange(1980, 2020), "y": WALK})
+    assert mote.kalman.smooth(frame.reverse(), model=LEVEL).equals(mote.kalman.smooth(frame, model=LEVEL).reverse())
+
+
+def test_an_index_is_no_measurement():
+    series = pd.Series(WALK, pd.Index(np.random.default_rng(1).random(40).cumsum(), name="depth"), name="gamma")
+    assert mote.hmm.fit(series, states=2).columns == ["gamma"]
+    assert mote.hmm.fit(series, states=2, column=["gamma", "depth"]).columns == ["gamma", "depth"]
+
+
+ECHO = "data { int N; array[N] int y; } generated quantities { array[N] int z = y; }"
+
+
+def echoed(column):
+    draws = [
+        mote.mcmc(ECHO, [data, {"N": 4}], draws=1)["z"][0, 0].tolist() for data in ({"y": column}, column.to_frame())
+    ]
+    assert draws[0] == draws[1]
+    return draws[0]
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "int64[pyarrow]", object, "category"])
+def test_numbers_of_any_type_reach_a_model_as_they_are(dtype):
+    assert echoed(pd.Series([100, 250, 9, 41], dtype=dtype, name="y")) == [100, 250, 9, 41]
+
+
+def test_categories_are_numbered_in_their_own_order():
+    cells, order = ["low", "high", "mid", "low"], ["none", "low", "mid", "high"]
+    assert echoed(pd.Series(pd.Categorical(cells, order), name="y")) == [2, 4, 3, 2]
+    assert echoed(pl.Series("y", cells, pl.Enum(order))) == [2, 4, 3, 2]
+    assert echoed(pd.Series(cells, name="y")) == [2, 1, 3, 2]
+
+
+def test_a_state_moves_on_only_with_its_rows():
+    frame = pd.DataFrame({"date": TIMES["days"][:40], "y": WALK})
+    follow = {"model": LEVEL, "follow": True, "state": "state.json"}
+    first = mote.kalman.filter(frame[:20], **follow)
+    with pytest.raises(mote.MoteError, match="oops"):
+        mote.kalman.filter(frame[20:].assign(y=[*WALK[20:39], "oops"]), **follow)
+    both = pd.concat([first, mote.kalman.filter(frame[20:], **follow)], ignore_index=True)
+    pd.testing.assert_frame_equal(both, mote.kalman.filter(frame, model=LEVEL))
+
+
+def test_a_fit_keeps_its_data_as_it_was():
+    data = {"x": np.arange(4.0), "y": np.arange(4.0), "unused": lambda: 0}
+    fit = mote.mcmc("param draw; y ~ normal(draw * x, 1)", data, draws=50)
+    expected = fit.predict()["y_rep"]
+    data["x"] *= 100
+    assert_array_equal(pickle.loads(pickle.dumps(fit)).predict()["y_rep"], expected)
+    assert_array_equal(fit.to_frame()["draw_"][:3], [0, 1, 2])
+
+
 def test_missing_values_of_any_type():
     counts = [3, 1, None, 4, 1, 5]
     expected = mote.kalman.filter(counts, model=LEVEL)[:, 0]
@@ -103,6 +170,7 @@ def test_missing_values_of_any_type():
         pl.DataFrame({"y": counts}),
         pl.DataFrame({"y": counts}).to_arrow(),
         {"y": counts},
+        {"y": [pd.NA if x is None else x for x in counts]},
     ):
         assert_array_equal(mote.kalman.filter(frame, model=LEVEL)["level"], expected)
 

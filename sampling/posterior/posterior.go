@@ -3,6 +3,7 @@
 package posterior
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -21,6 +22,7 @@ import (
 type Data struct {
 	Files []string
 	datasets.FileOptions
+	Option advice.Option // that gives the files, for messages; "Data" if it is empty
 
 	also []string // to read, beside what the model needs
 }
@@ -50,7 +52,7 @@ func bindData[M any](
 	}
 	model, err := bind(values)
 	if err != nil && len(d.Files) == 0 && len(f.Required()) > 0 {
-		err = advice.Errorf("%w (%v would give %s)", err, advice.Option("Data").To("FILE"), phrase.List(f.Required()))
+		err = advice.Errorf("%w (%v would give %s)", err, cmp.Or(d.Option, "Data").To("FILE"), phrase.List(f.Required()))
 	}
 	return model, values, err
 }

@@ -113,7 +113,7 @@ func (f *follower) restore() error {
 	if f.path == "" {
 		return nil
 	}
-	text, err := os.ReadFile(f.path)
+	text, err := disk.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
 		return atomicfile.Probe(f.path)
 	} else if err != nil {

@@ -68,7 +68,7 @@ func (p Particle) bind(ctx context.Context, fits bool) (*formula.Formula, *parti
 		}
 	}
 	// The header and the sheet in the data's options are those of the series, and do not apply to the constants.
-	constants := posterior.Data{Files: p.Constants, FileOptions: datasets.FileOptions{Totals: p.Data.Totals}}
+	constants := posterior.Data{Files: p.Constants, Option: "Constants", FileOptions: datasets.FileOptions{Totals: p.Data.Totals}}
 	model, _, err := posterior.Bind(ctx, p.Session, constants, source, source.BindDynamics)
 	if err != nil {
 		return nil, nil, err

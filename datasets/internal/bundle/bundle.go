@@ -30,6 +30,8 @@ type Member struct {
 	Shape []int
 	// Labels, if set, are what the values count from 0.
 	Labels []string
+	// Ordered means that the order of the labels is the user's own. Index marks a column that names the rows, and so is no measurement.
+	Ordered, Index bool
 	// Layout, if set, spells the values, which are then the whole seconds since 1970.
 	Layout string
 	// Fault, if set, says why a variable has no values. That matters only if a model wants it.

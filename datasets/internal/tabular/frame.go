@@ -20,6 +20,9 @@ func openFrame(content string) (*File, error) {
 	f := &File{Header: true, exact: make([][]float64, len(b.Members))}
 	for column, m := range b.Members {
 		f.Names = append(f.Names, strings.TrimSpace(m.Name))
+		if m.Index {
+			f.Index = append(f.Index, column)
+		}
 		// An infinity is left to the text, which has its message.
 		if m.IsNumeric() && !slices.ContainsFunc(m.Values, func(x float64) bool { return math.IsInf(x, 0) }) {
 			f.exact[column] = m.Values

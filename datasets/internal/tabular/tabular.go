@@ -59,6 +59,7 @@ type File struct {
 	Names    []string // "1", "2", … if the file names no columns
 	Header   bool     // the file names its columns
 	Warnings []string
+	Index    []int // the columns that a data frame has as its index
 
 	top    [][]string // the first rows of data
 	kinds  []Kind
