@@ -25,6 +25,7 @@ const licencesName = "THIRD_PARTY_LICENSES.txt"
 var shipped = [][2]string{
 	{"*.md", "."}, {"LICENSE", "."}, {"docs/*", "docs"},
 	{"examples/*.md", "examples"}, {"examples/*.mote", "examples"}, {"examples/*.json", "examples"}, {"examples/*.csv", "examples"},
+	{"examples/*.stan", "examples"}, {"python/notebooks/*.ipynb", "python/notebooks"},
 	{"cmd/mote/completion/*", "completion"},
 }
 

@@ -16,7 +16,7 @@ const HardTail advice.Kind = "hard tail"
 const (
 	tailShare, fewestInTail = 100, 20 // A tail is one in so many draws.
 	longTail                = 5       // standard deviations to its mean. A normal tail has 2.7, and an exponential one 4.6.
-	failingTail             = 0.6     // of the whole run's acceptance
+	failingTail             = 0.5     // of the whole run's acceptance
 )
 
 // outermost returns the places of the draws in the longer tail, as [chain][draw], or nil if it is not long.
