@@ -1,5 +1,7 @@
 """Time one workload of `mote bench` through the Python package, and print a line of JSON as a peer does.
 
+The workload `small` prints a table of repeated small calls.
+
 The data are those of the peers' scripts. The package is the checkout's, and MOTE_BINARY names its program.
 """
 
@@ -85,13 +87,38 @@ WORKLOADS = {
 }
 
 
+def small_calls() -> dict[str, Call]:
+    """Each is on 100 steps, or a few numbers."""
+    import pandas as pd
+
+    y = Draws().normal(100).cumsum()
+    frame = pd.DataFrame({"ds": pd.date_range("2020-01-01", periods=len(y)), "y": y})
+    hmm, level = mote.hmm.fit(y, states=3), mote.kalman.fit(y)
+    schools = [ROOT / "examples/eight_schools.stan", ROOT / "examples/eight_schools.json"]
+    return {
+        "`decode` of an HMM": lambda: hmm.decode(y),
+        "`smooth` of a Kalman model": lambda: level.smooth(y),
+        "`forecast` of the same": lambda: level.forecast(y),
+        "The same, from a pandas frame to another": lambda: level.forecast(frame),
+        "`density` of a Stan program": lambda: mote.density(*schools, at=np.zeros(10)),
+        "`draw` of 10 normals": lambda: mote.draw("normal(0, 1)", n=10),
+        "`draw` of 10 gammas": lambda: mote.draw("gamma(2, 3)", n=10),
+        "`integrate` at 1,024 points": lambda: mote.integrate("exp(-x^2)", "x=0:1", n=1024),
+        "`kalman.fit` of a level": lambda: mote.kalman.fit(y),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("workload", choices=[*WORKLOADS, "small"])
     for size in ("--batch", "--length", "--size"):
-        parser.add_argument(size, type=int, required=True)
+        parser.add_argument(size, type=int, default=1)
     args = parser.parse_args()
     warnings.simplefilter("ignore", mote.MoteWarning)
+    if args.workload == "small":
+        for name, call in small_calls().items():
+            print(f"| {name} | {1000 * timed(call)[0]:.2f} ms |")
+        return
     call, read = WORKLOADS[args.workload](args.batch, args.length, args.size)
     seconds, result = timed(call)
     answer, errors = read(result)
