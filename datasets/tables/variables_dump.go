@@ -13,6 +13,8 @@ import (
 	"text/scanner"
 	"unicode"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mote/mote/datasets"
 	"github.com/mote/mote/datasets/internal/ndarray"
 	"github.com/mote/mote/internal/memory"
@@ -121,7 +123,9 @@ func (d *dumpReader) term(depth int) (datasets.Variable, error) {
 	}
 	text := d.take()
 	if d.accept("(") {
-		return d.call(text, depth+1)
+		v, err := d.call(text, depth+1)
+		floats.Scale(sign, v.Values)
+		return v, err
 	}
 	var err error
 	x, known := dumpWords[text]
@@ -160,7 +164,11 @@ func (d *dumpReader) call(function string, depth int) (v datasets.Variable, err 
 	switch function {
 	case "integer", "double", "numeric", "logical":
 		v.Values, err = filled(append(v.Values, 0)[0], func(int) float64 { return 0 })
-	case "c", "structure", "as.integer", "as.double", "as.numeric":
+	case "as.integer":
+		for i, x := range v.Values {
+			v.Values[i] = math.Trunc(x)
+		}
+	case "c", "structure", "as.double", "as.numeric":
 	default:
 		v.Err = fmt.Errorf("is made by %.40s(); dump it as a vector or an array of numbers", function)
 	}

@@ -76,6 +76,8 @@ def _inspected(fit: Fit) -> Inspection:
     if fit._model is None or fit._has_series:
         return Inspection()
     try:
+        if changed := fit._changed_files():
+            raise MoteError(f"{changed[0]} has gone or changed since the fit")
         return inspect(fit._model, fit._data, **fit._reading)
     except MoteError as cause:
         _errors.warn("unread", f"The fit's model or data cannot be read again, so ArviZ gets only the draws: {cause}")

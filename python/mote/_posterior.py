@@ -128,6 +128,10 @@ class Fit(Record, Held):
         """Writes a folder with a CmdStan CSV for each chain, which `mote.summary` reads back; or a .npy."""
         self._summarise(out=path)
 
+    def _changed_files(self) -> list[str]:
+        sources = [self._model, *(self._data if isinstance(self._data, list) else [self._data])]
+        return [path for path in sources if isinstance(path, _SeenPath) and path.has_changed()]
+
     def _summarise(self, **options: Any) -> Reply:
         return call("summary", ["draws"], {"draws": self, **options}, lambda reply: reply, quiet=True)
 
@@ -170,12 +174,25 @@ class ParticleFit(Fit):
         self.model: Model = Model(reply.files["<fitted>"].tobytes().decode())
 
 
+class _SeenPath(str):
+    """A path that knows whether its file is still the one that was fitted."""
+
+    def __init__(self, path: str) -> None:
+        self.stamp = self._stamp()
+
+    def _stamp(self) -> tuple[int, int] | None:
+        return (os.path.getsize(self), os.stat(self).st_mtime_ns) if os.path.exists(self) else None
+
+    def has_changed(self) -> bool:
+        return self._stamp() != self.stamp
+
+
 def _anchored(value: Any) -> Any:
     """Returns an argument that will mean the same after a change of folder, or of the data in memory."""
     if isinstance(value, list | tuple):
         return [_anchored(item) for item in value]
     if isinstance(value, str | os.PathLike) and os.path.exists(value):
-        return os.path.abspath(value)
+        return _SeenPath(os.path.abspath(value))
     if isinstance(value, Mapping):
         return {name: copy.deepcopy(x) for name, x in value.items() if _is_data(x)}
     return copy.deepcopy(value) if _columns.is_frame(value) else value

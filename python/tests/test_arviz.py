@@ -1,5 +1,7 @@
 """Fits convert to ArviZ, whose figures agree with mote's."""
 
+import pickle
+
 import arviz as az
 import matplotlib
 import numpy as np
@@ -118,3 +120,13 @@ def test_what_is_not_known_is_left_out(fit, tmp_path):
     model.unlink()
     with pytest.warns(mote.MoteWarning, match="cannot be read again"):
         assert "tree_depth" not in walk.to_arviz().sample_stats.data_vars
+
+
+def test_draws_are_not_paired_with_a_file_that_has_changed(tmp_path):
+    file = tmp_path / "data.json"
+    file.write_text('{"y": [1, 2, 4]}')
+    fit = pickle.loads(pickle.dumps(mote.mcmc("param mu; y ~ normal(mu, 1)", file)))
+    assert_array_equal(fit.to_arviz()["observed_data"]["y"], [1, 2, 4])
+    file.write_text('{"y": [7, 8, 90]}')
+    with pytest.warns(mote.MoteWarning, match="changed since the fit"):
+        assert not hasattr(fit.to_arviz(), "observed_data")

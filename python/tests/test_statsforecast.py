@@ -74,6 +74,15 @@ def test_cross_validation(convert):
         forecaster.cross_validation(20, convert(df))
 
 
+def test_cross_validation_keeps_every_row_where_dates_are_absent():
+    df = pd.DataFrame({"unique_id": "a", "ds": pd.bdate_range("2021-01-04", periods=40), "y": np.arange(40.0)})
+    windows = StatsForecast([models.Naive()], "D").cross_validation(5, df, n_windows=2)
+    assert_array_equal(windows["y"], [*range(34, 39), *range(35, 40)])
+    assert windows["Naive"].to_numpy() == pytest.approx(np.repeat([33, 34], 5))
+    with pytest.raises(ValueError, match="no calendar"):
+        StatsForecast([models.Naive()], "bh").forecast(1, df)
+
+
 def test_a_series_of_one_row_takes_its_dates_from_freq():
     lone = pd.DataFrame({"unique_id": ["a"], "ds": pd.to_datetime(["2024-01-01"]), "y": [5.0]})
     assert StatsForecast([models.Naive()], "QS").forecast(1, lone)["ds"][0] == pd.Timestamp("2024-04-01")

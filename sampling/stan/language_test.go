@@ -153,6 +153,15 @@ func TestAMissingSizeIsThatOfItsArray(t *testing.T) {
 	}
 }
 
+func TestASizeInDoubtIsNotInferred(t *testing.T) {
+	p := must(Parse("m.stan", "data { int N, J; vector[N] y; vector[J] u; } parameters { vector[J] a; }"))(t)
+	for _, data := range []string{`{"y": [1, 2], "u": [5, 5]}`, `{"N": 2, "y": [1, 2], "u": [5, 5]}`, `{"N": 3, "j": 1, "y": [1, 2, 3], "u": [5, 5]}`} {
+		if _, err := p.Bind(t.Context(), variables(t, data), Options{}); err == nil || !strings.Contains(err.Error(), "J") {
+			t.Errorf("%s gives the error %v", data, err)
+		}
+	}
+}
+
 func TestAnIncludedFileIsBlamedAndCannotIncludeItself(t *testing.T) {
 	folder := t.TempDir()
 	for text, want := range map[string]string{"\nreal x = y;": "part.stan: line 2, column 10", "#include part.stan": "includes itself"} {

@@ -189,6 +189,15 @@ func TestARunningSumIsThatOfTheKeptTerms(t *testing.T) {
 	}
 }
 
+func TestALoopThatUpdatesAVectorInPlaceReadsItsOldElements(t *testing.T) {
+	for _, update := range []string{"fmax(t[k], 0)", "t[k] > 0 ? 1 : -1", "t[k] + t[k - 1]", "t[k]^2"} {
+		const start, end = "vector[3] t = [1, s, -2 * s]'; ", "; } target += sum(t[1:k]);"
+		counted, point := rowsModel(t, start+"int k = 3; for (i in 2:3) { t[i] = "+strings.ReplaceAll(update, "[k", "[i")+end, 5)
+		tested, _ := rowsModel(t, start+"int k = 1; while (k < 3) { k += 1; t[k] = "+update+end, 5)
+		near(t, update, []float64{plainly(tested, point)}, []float64{plainly(counted, point)}, 1e-14)
+	}
+}
+
 func TestWhatCannotBeRolledIsInterpreted(t *testing.T) {
 	for _, statements := range []string{
 		`real x = s; int turns = 0; while (x < 40) { x *= 1.5 + bump(rho); turns += 1; } target += x * mean(z[1:turns]);`,

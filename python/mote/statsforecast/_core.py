@@ -30,11 +30,16 @@ _UNITS = {
 
 
 def _calendar(freq: Any) -> str | None:
-    """Returns mote's name for a frequency. It infers any other from the dates, as it does half months."""
+    """Returns mote's name for a frequency. It infers half months from the dates."""
     if isinstance(freq, int | np.integer):
         return str(freq)
     match = re.fullmatch(r"(\d*)([A-Za-z]+)(-\w+)?", str(getattr(freq, "freqstr", freq)))
-    return next((match[1] + unit for unit, names in _UNITS.items() if match and match[2] in names.split()), None)
+    if match and match[2] in ("SM", "SMS", "SME"):
+        return None
+    for unit, names in _UNITS.items():
+        if match and match[2] in names.split():
+            return match[1] + unit
+    raise UsageError(f"mote has no calendar for the `freq` {freq!r}: number the steps, and give freq=1")
 
 
 def _refuse(**arguments: Any) -> None:
@@ -185,10 +190,18 @@ class StatsForecast:
             past = replace(panel, frame=panel.where((left > held) & (left <= held + (input_size or len(left)))))
             future, last = panel.where(left <= held), panel.where(left == held + 1)
             cutoffs = frames_of(last).build({id_col: last[id_col], "cutoff": last[time_col]})
-            truth = panel.joined(future[[*panel.keys(), target_col]], cutoffs, [id_col])
-            forecasts = self._forecast(past, h, future, level)
-            windows.append(panel.joined(truth[[*panel.keys(), "cutoff", target_col]], forecasts, panel.keys()))
+            window = panel.where((left <= held) & (left > held - h))
+            truth = panel.joined(window[[*panel.keys(), target_col]], cutoffs, [id_col])
+            windows.append(self._beside(truth[[*panel.keys(), "cutoff", target_col]], past, h, future, level))
         return panel.sorted(panel.stacked(windows), [id_col, "cutoff", time_col])
+
+    def _beside(self, truth: Any, past: _Panel, h: int, future: Any, level: Sequence[float] | None) -> Any:
+        """Returns some rows with their forecasts. Where dates are absent, `h` rows reach more than `h` steps ahead."""
+        for steps in (h, 2 * h + 7, 20 * h + 100):
+            rows = past.joined(truth, self._forecast(past, steps, future, level), past.keys())
+            if len(rows) == len(truth):
+                return rows
+        raise UsageError(f"{len(truth) - len(rows)} held-out rows are far from their cutoff, or not on the `freq`")
 
     def _forecast(self, panel: _Panel, h: int, future: Any, level: Sequence[float] | None) -> Any:
         levels = sorted(set(level or ()))

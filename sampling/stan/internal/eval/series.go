@@ -49,6 +49,11 @@ func (c *checker) runningSum(before []*syntax.Statement, loop *syntax.Statement,
 		return nil
 	}
 
+	// A term that is made from the vector's old element needs the vector.
+	if uses, _, _ := usesOf(t, k, []*syntax.Statement{store}, t+"["+k+"]"); len(uses) > 1 {
+		return nil
+	}
+
 	names := map[string]string{"T": t, "K": k, "LAST": t + " last", "BEFORE": t + " before", "TOTAL": t + " total"}
 	inside, assignments, ok := usesOf(t, k, []*syntax.Statement{loop}, t+"["+k+"]", t+"["+k+"-1]")
 	if !ok || assignments != 2 {

@@ -234,12 +234,20 @@ func (r *Run) Elements(block syntax.Block, visit func(x *scalar, name func() str
 }
 
 // ReadData sets the variables of the data block, and checks them. An int that is missing, and is the size of an array that is given,
-// takes that size, and is told to note.
+// takes that size, and is told to note. That is unless another size is the same: the columns of a table all have one length,
+// so a count of groups would be taken for the count of rows.
 func (r *Run) ReadData(values datasets.Variables, note func(format string, args ...any)) {
 	all := r.program.Variables[syntax.Data]
-	for i, v := range all {
+	var sizes []float64
+	for _, v := range all {
+		for _, name := range v.sizeNames {
+			sizes = append(sizes, values[name].Values...)
+		}
+	}
+	for _, v := range all {
 		v.make(r)
-		if array, size := sizeNamed(v, all[i+1:], values); array != "" {
+		if array, size := sizeNamed(v, all, values); array != "" && !slices.Contains(sizes, float64(size)) {
+			sizes = append(sizes, float64(size))
 			note("The data has no %s, so it is %d, from the size of %s.", v.Name, size, array)
 			r.slot(v.slot).number = trace.Const(float64(size))
 		} else {
@@ -250,11 +258,16 @@ func (r *Run) ReadData(values datasets.Variables, note func(format string, args 
 }
 
 // sizeNamed returns the first of some arrays whose declared size is an int that the data lacks, or "".
-func sizeNamed(v *Variable, later []*Variable, values datasets.Variables) (array string, size int) {
-	if _, given := values[v.Name]; given || !v.Is(library.Int) {
+func sizeNamed(v *Variable, all []*Variable, values datasets.Variables) (array string, size int) {
+	for name := range values { // The int may be given, or misspelt.
+		if strings.EqualFold(name, v.Name) && (name == v.Name || !slices.ContainsFunc(all, func(o *Variable) bool { return o.Name == name })) {
+			return "", 0
+		}
+	}
+	if !v.Is(library.Int) {
 		return "", 0
 	}
-	for _, other := range later {
+	for _, other := range all {
 		shape := values[other.Name].Shape
 		if axis := slices.Index(other.sizeNames, v.Name); axis >= 0 && len(shape) == other.Rank() {
 			return other.Name, shape[axis]
