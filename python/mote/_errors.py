@@ -21,11 +21,11 @@ class UsageError(MoteError, ValueError):
     """A mistake in the keywords of a call."""
 
 
-class MissingFileError(MoteError, FileNotFoundError):
+class MissingFileError(FileNotFoundError, MoteError):
     """A file or a folder does not exist."""
 
 
-class TooLargeError(MoteError, MemoryError):
+class TooLargeError(MemoryError, MoteError):
     """The job would not fit in memory."""
 
 
