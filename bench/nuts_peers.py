@@ -12,6 +12,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -221,6 +222,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="JAX's")
     args = parser.parse_args()
+    signal.alarm(600)  # NumPyro can hang for good, as it has on the model with 150 predictors.
     os.environ["JAX_PLATFORMS"] = args.device
     p = Posterior(args.model.stem, read_data(args.data), args.batch, args.length, CORES if args.device == "cpu" else 1)
     for peer in args.peers:
